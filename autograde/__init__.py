@@ -1,0 +1,1 @@
+"""The instructor's package: release, collect, run, feedback and export."""

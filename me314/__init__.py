@@ -1,0 +1,2 @@
+"""Machine dynamics."""
+from me314.errors import Error, ModelError, SimulationError
