@@ -1,0 +1,142 @@
+"""Turn what students write into the plain forms that the rest of the library uses."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from me314.errors import ModelError, raise_faults
+from me314.symbolic import fold, is_variable, name_of, partial, rate, rebuild, t
+
+#: A Python function of ``(t, q, qdot)``: a controller, or measured data.
+Signal = Callable[[float, np.ndarray, np.ndarray], Any]
+
+_signal_numbers = itertools.count(1)
+
+
+def is_signal(value: Any) -> bool:
+    """Tell a Python function from SymPy's objects, some of which can be called too."""
+    return callable(value) and not isinstance(value, sp.Basic | type)
+
+
+def as_expression(value: Any, what: str = "this") -> sp.Expr:
+    """Accept a number, an expression, a 1x1 matrix, an ``Eq`` (as left - right) or a signal.
+
+    A signal becomes an unknown function of time that remembers its Python function.
+    """
+    if is_signal(value):
+        return sp.Function(f"signal_{next(_signal_numbers)}", signal=staticmethod(value))(t)
+    if isinstance(value, sp.Equality):
+        value = value.lhs - value.rhs
+    if isinstance(value, sp.MatrixBase | np.ndarray):
+        if math.prod(value.shape) != 1:
+            raise ModelError(f"{what} must be a scalar, not a matrix of shape {value.shape}")
+        value = value.item() if isinstance(value, np.ndarray) else value[0]
+    try:
+        expression = sp.sympify(value, strict=True)
+    except sp.SympifyError:
+        expression = None
+    if not isinstance(expression, sp.Expr):
+        raise ModelError(f"{what} must be a number or a SymPy expression, not {value!r:.60}")
+    return fold(expression, _carry_out) if expression.args else expression
+
+
+def _carry_out(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:
+    """Work out a derivative that was left unevaluated."""
+    if isinstance(node, sp.Subs):
+        return node.doit()
+    if not isinstance(node, sp.Derivative) or is_variable(node):
+        return rebuild(node, arguments)
+    result = arguments[0]
+    for variable in node.variables:
+        result = rate(result) if name_of(variable) == t.name else partial(result, variable)
+    return result
+
+
+def as_list(values: Any) -> list[Any]:
+    """Accept one thing, nothing, or any sequence, matrix or array of things."""
+    if values is None:
+        return []
+    if isinstance(values, np.ndarray):
+        return values.ravel().tolist()
+    if isinstance(values, sp.Equality) and isinstance(values.lhs, sp.MatrixBase):
+        return list(values.lhs - values.rhs)
+    many = isinstance(values, Iterable | sp.MatrixBase) and not isinstance(values, str)
+    return list(values) if many else [values]
+
+
+def as_column(values: Any, what: str = "each entry") -> sp.ImmutableMatrix:
+    """Accept a list, a row or a column of expressions, and return a column."""
+    items = [as_expression(value, what) for value in as_list(values)]
+    return sp.ImmutableMatrix(len(items), 1, items)
+
+
+def as_vector(values: Any, what: str = "a vector") -> sp.ImmutableMatrix:
+    """Accept two or three components, and return three.
+
+    >>> as_vector((1, 2)).T
+    Matrix([[1, 2, 0]])
+    """
+    column = as_column(values, f"each component of {what}")
+    if len(column) not in (2, 3):
+        raise ModelError(f"{what} needs 2 or 3 components, as in (0, -g), but has {len(column)}")
+    return column if len(column) == 3 else sp.ImmutableMatrix([*column, 0])
+
+
+def as_coordinates(q: Any) -> tuple[sp.Expr, ...]:
+    """Accept one coordinate, or a list or a matrix of them, and check them."""
+    items = as_list(q)
+    faults = [
+        f'{item} is not a function of time; make it with md.coordinates("{item}")'
+        for item in items
+        if not (isinstance(item, AppliedUndef) and len(item.args) == 1 and item.args[0].is_Symbol)
+    ]
+    faults += [
+        f"{name} is listed twice" for name, k in Counter(map(name_of, items)).items() if k > 1
+    ]
+    raise_faults("these are not generalized coordinates", faults if items else ["q is empty"])
+    return tuple(items)
+
+
+def as_instances(values: Any, kind: type, what: str) -> tuple[Any, ...]:
+    """Accept one object of a kind, or a list of them."""
+    items = as_list(values)
+    raise_faults(
+        f"{what} must be a list of {kind.__name__} objects",
+        [
+            f"entry {i} is of type {type(item).__name__}"
+            for i, item in enumerate(items)
+            if not isinstance(item, kind)
+        ],
+    )
+    return tuple(items)
+
+
+def as_number(value: Any) -> float:
+    """Return the value as a float, or NaN if it is not a real number."""
+    try:
+        return math.nan if isinstance(value, str | complex) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def as_parameters(params: Mapping[Any, Any] | None, faults: list[str]) -> dict[str, Any]:
+    """Key the values by name and make them floats, adding to ``faults`` where that fails."""
+    if params is not None and not isinstance(params, Mapping):
+        raise ModelError(f"params must be a dict such as {{m: 1.0}}, not {params!r:.60}")
+    values: dict[str, Any] = {}
+    for key, given in (params or {}).items():
+        name, value = name_of(key), given if is_signal(given) else as_number(given)
+        if not callable(value) and not math.isfinite(value):
+            faults.append(f"the value of {name} must be a finite real number, not {given!r:.60}")
+        elif values.get(name, value) != value:
+            faults.append(f"two symbols are both called {name} but differ in value; rename one")
+        values[name] = value
+    return values

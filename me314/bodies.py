@@ -1,0 +1,98 @@
+"""Rigid bodies and their energies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_column, as_expression, as_instances, as_list, as_number, as_vector
+from me314.errors import ModelError, raise_faults
+from me314.frames import Frame
+from me314.rotations import inner, product
+
+#: Rounding, relative to the largest entry, that an inertia computed in floats may show.
+INERTIA_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A rigid body whose mass centre is at the origin of ``frame``.
+
+    ``inertia`` is taken about the mass centre, in the frame's axes. Give ``Jz`` for a planar
+    body, ``(Jx, Jy, Jz)``, or a 3x3 matrix; it is kept as the matrix. A particle has 0.
+    """
+
+    frame: Frame
+    mass: Any
+    inertia: Any = 0
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mass", as_expression(self.mass, "a mass"))
+        object.__setattr__(self, "inertia", _as_inertia(self.inertia))
+        raise_faults(
+            f"body {self.name!r} is at fault" if self.name else "no such body can exist",
+            self._faults(),
+        )
+
+    def _faults(self) -> Iterable[str]:
+        if not isinstance(self.frame, Frame):
+            yield "its frame must be a Frame; wrap a 4x4 matrix as md.Frame(matrix)"
+        if self.mass is sp.nan or self.mass.is_extended_negative:
+            yield f"its mass is {self.mass}, but a mass must be a number that is not negative"
+        numbers = np.array([as_number(entry) for entry in self.inertia]).reshape(3, 3)
+        rounding = INERTIA_ROUNDING * np.abs(np.nan_to_num(numbers)).max()
+        for i, j in ((0, 1), (0, 2), (1, 2)):
+            upper, lower = self.inertia[i, j], self.inertia[j, i]
+            if upper != lower and not abs(as_number(sp.expand(upper - lower))) <= rounding:
+                yield f"its inertia is not symmetric: [{i}, {j}] is {upper}, [{j}, {i}] is {lower}"
+        if any(moment.is_extended_negative for moment in self.inertia.diagonal()) or (
+            np.isfinite(numbers).all() and np.linalg.eigvalsh(numbers)[0] < -rounding
+        ):
+            yield "its inertia is negative about some axis"
+
+    @property
+    def spatial_inertia(self) -> sp.Matrix:
+        """The 6x6 matrix ``diag(m, m, m, J)``, which goes with the body twist."""
+        return sp.diag(self.mass, self.mass, self.mass, self.inertia)
+
+
+def _as_inertia(inertia: Any) -> sp.ImmutableMatrix:
+    parts = as_column([x for row in as_list(inertia) for x in as_list(row)], "an inertia")
+    if len(parts) == 9:
+        return parts.reshape(3, 3)
+    if len(parts) not in (1, 3):
+        raise ModelError(f"an inertia is Jz, (Jx, Jy, Jz) or a 3x3 matrix, not {len(parts)} values")
+    return sp.ImmutableMatrix.diag(*[0, 0, *parts][-3:])
+
+
+def kinetic_energy(bodies: Body | Iterable[Body]) -> sp.Expr:
+    """Return the sum of ``m v.v / 2 + omega.J omega / 2`` over the bodies.
+
+    >>> from me314 import coordinates, world
+    >>> (theta,) = coordinates("theta")
+    >>> kinetic_energy(Body(world.rotate(theta).translate(3, 0), mass=2, inertia=4))
+    11*Derivative(theta(t), t)**2
+    """
+    terms = []
+    for body in as_instances(bodies, Body, "bodies"):
+        v, omega = body.frame.twist[:3], body.frame.angular_velocity
+        spin = inner(omega, product(body.inertia, omega))
+        terms += [inner([body.mass / 2], [inner(v, v)]), spin / 2]
+    return sp.Add(*terms)
+
+
+def gravity_potential(bodies: Body | Iterable[Body], gravity: Any) -> sp.Expr:
+    """Return the sum of ``-m gravity.r`` over the bodies. Earth's ``gravity`` is ``(0, -g)``.
+
+    >>> from me314 import coordinates, world
+    >>> (y,) = coordinates("y")
+    >>> gravity_potential(Body(world.translate(0, y), mass=2), (0, -10))
+    20*y(t)
+    """
+    bodies, up = as_instances(bodies, Body, "bodies"), -as_vector(gravity, "gravity")
+    return inner([body.mass for body in bodies], [inner(up, b.frame.position) for b in bodies])

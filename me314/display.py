@@ -1,0 +1,67 @@
+"""LaTeX for expressions, with dots for rates, and abbreviations for what is too big to read."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter
+
+from me314.symbolic import is_variable, name_of, tree_size
+
+#: An expression with more nodes than this fills a page.
+READABLE_SIZE = 600
+
+
+class _DotPrinter(LatexPrinter):
+    """Prints ``x(t)`` as x and its derivatives with dots."""
+
+    def _print_Function(self, expr: sp.Expr, exp: str | None = None) -> str:
+        if not is_variable(expr):
+            return super()._print_Function(expr, exp)
+        name = self._print(sp.Symbol(expr.name))
+        return name if exp is None else f"{{{name}}}^{{{exp}}}"
+
+    def _print_Derivative(self, expr: sp.Derivative) -> str:
+        if not is_variable(expr) or expr.derivative_count > 2:
+            return super()._print_Derivative(expr)
+        letter, underscore, index = self._print(expr.expr).partition("_")
+        return f"\\{'d' * int(expr.derivative_count)}ot{{{letter}}}{underscore}{index}"
+
+    def parenthesize(self, item: sp.Basic, level: int, *args: Any, **kwargs: Any) -> str:
+        if is_variable(item):
+            return self._print(item)
+        return super().parenthesize(item, level, *args, **kwargs)
+
+    def _print_Pow(self, expr: sp.Pow) -> str:
+        if isinstance(expr.base, sp.Derivative) and expr.exp.is_Integer and expr.exp > 0:
+            return f"{{{self._print(expr.base)}}}^{{{expr.exp}}}"
+        return super()._print_Pow(expr)
+
+
+def latex(expression: Any) -> str:
+    r"""Return LaTeX in a mechanics book's notation. An entry too big to read shows its size.
+
+    >>> from me314 import coordinates, t
+    >>> (theta,) = coordinates("theta_1")
+    >>> print(latex(theta.diff(t) * sp.sin(theta)))
+    \sin{\left(\theta_{1} \right)} \dot{\theta}_{1}
+    """
+
+    def shorten(entry: sp.Expr) -> sp.Expr:
+        size = tree_size(entry)
+        if size <= READABLE_SIZE:
+            return entry
+        return sp.Symbol(f"\\langle\\text{{{size:,} operations}}\\rangle")
+
+    if isinstance(expression, sp.MatrixBase):
+        return _DotPrinter().doprint(expression.applyfunc(shorten))
+    return _DotPrinter().doprint(shorten(expression))
+
+
+def brief(expression: sp.Basic) -> str:
+    """Return a few characters that name an expression in a message."""
+    if tree_size(expression) > 40:
+        return "a long expression"
+    variables = [node for node in sp.preorder_traversal(expression) if is_variable(node)]
+    return str(expression.xreplace({node: sp.Symbol(name_of(node)) for node in variables}))

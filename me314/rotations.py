@@ -1,0 +1,96 @@
+"""Rotation matrices, and the hat map between vectors and skew matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from me314.arguments import as_column, as_expression, as_vector
+from me314.errors import ModelError
+
+AXES = {
+    "x": sp.ImmutableMatrix([1, 0, 0]),
+    "y": sp.ImmutableMatrix([0, 1, 0]),
+    "z": sp.ImmutableMatrix([0, 0, 1]),
+}
+IDENTITY = sp.ImmutableMatrix.eye(3)
+ZERO = sp.ImmutableMatrix.zeros(3, 1)
+
+
+def hat(vector: Any) -> sp.Matrix:
+    """Return the skew matrix for which ``hat(omega) @ r`` is ``omega x r``.
+
+    A twist ``(v, omega)`` gives the 4x4 matrix ``[[hat(omega), v], [0, 0]]``.
+
+    >>> hat([0, 0, 1]) @ sp.Matrix([1, 0, 0]) == sp.Matrix([0, 1, 0])
+    True
+    """
+    parts = as_column(vector)
+    if len(parts) == 6:
+        return hat(parts[3:]).row_join(sp.Matrix(parts[:3])).col_join(sp.zeros(1, 4))
+    if len(parts) != 3:
+        raise ModelError(f"hat takes 3 components, or the 6 of a twist, not {len(parts)}")
+    x, y, z = parts
+    return sp.Matrix([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
+def unhat(matrix: Any) -> sp.Matrix:
+    """Undo :func:`hat`: a 3x3 matrix gives ``omega``, and a 4x4 gives ``(v, omega)``.
+
+    >>> unhat(hat([1, 2, 3, 4, 5, 6])).T
+    Matrix([[1, 2, 3, 4, 5, 6]])
+    """
+    m = sp.Matrix(matrix)
+    if m.shape not in ((3, 3), (4, 4)):
+        raise ModelError(f"unhat takes a 3x3 or a 4x4 matrix, not one of shape {m.shape}")
+    omega = [m[2, 1], m[0, 2], m[1, 0]]
+    return sp.Matrix(omega if m.rows == 3 else [*m[:3, 3], *omega])
+
+
+def unit_axis(axis: Any) -> sp.ImmutableMatrix:
+    """Accept ``"x"``, ``"y"``, ``"z"`` or a vector of any length, and return a unit vector."""
+    if isinstance(axis, str):
+        if axis.lower() not in AXES:
+            raise ModelError(f'an axis is "x", "y", "z" or a vector, not {axis!r}')
+        return AXES[axis.lower()]
+    vector = as_vector(axis, "an axis")
+    if not vector.values():
+        raise ModelError("an axis cannot be the zero vector")
+    return vector / sp.sqrt(sum(part**2 for part in vector))
+
+
+def rotation(angle: Any, axis: Any = "z") -> sp.ImmutableMatrix:
+    """Return the 3x3 matrix that turns by ``angle`` about ``axis`` (Rodrigues' formula).
+
+    >>> rotation(sp.pi / 2)[:, 0].T
+    Matrix([[0, 1, 0]])
+    """
+    angle, k = as_expression(angle, "an angle"), unit_axis(axis)
+    along = product(k, k.T)
+    cosine, sine = sp.cos(angle), sp.sin(angle)
+    parts = zip(along.flat(), IDENTITY.flat(), hat(k).flat(), strict=True)
+    return sp.ImmutableMatrix(
+        3, 3, [inner([a, one - a, skew], [1, cosine, sine]) for a, one, skew in parts]
+    )
+
+
+def inner(a: Any, b: Any) -> sp.Expr:
+    """Return the dot product. Zeros are skipped: SymPy would ask if their partners are finite."""
+    zero = sp.S.Zero
+    return sp.Add(*(x * y for x, y in zip(a, b, strict=True) if x is not zero and y is not zero))
+
+
+def product(a: sp.MatrixBase, b: sp.MatrixBase) -> sp.ImmutableMatrix:
+    """Return ``a @ b``, quickly even when the entries are very large expressions."""
+    if a is IDENTITY:
+        return sp.ImmutableMatrix(b)
+    columns = list(zip(*b.tolist(), strict=True))
+    return sp.ImmutableMatrix(a.rows, b.cols, [inner(r, c) for r in a.tolist() for c in columns])
+
+
+def cross(a: Any, b: Any) -> sp.ImmutableMatrix:
+    """Return ``a x b``."""
+    a, b = list(a), list(b)
+    pairs = ((1, 2), (2, 0), (0, 1))
+    return sp.ImmutableMatrix([inner([a[i]], [b[j]]) - inner([a[j]], [b[i]]) for i, j in pairs])

@@ -1,0 +1,35 @@
+"""Signals that switch. The simulator stops exactly at each of their edges."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+
+from me314.arguments import as_expression
+from me314.symbolic import t
+
+
+def square_wave(frequency: Any, amplitude: Any = 1, duty: Any = sp.S.Half) -> sp.Expr:
+    """Return ``amplitude`` for the first ``duty`` of each period, and its negative for the rest.
+
+    ``frequency`` is in hertz.
+
+    >>> [square_wave(5).subs(t, time) for time in (0.05, 0.15, 0.25)]
+    [1, -1, 1]
+    """
+    phase = as_expression(frequency, "a frequency") * t
+    height = as_expression(amplitude, "an amplitude")
+    return height * sp.Piecewise((1, phase - sp.floor(phase) < duty), (-1, True))
+
+
+def pulse(start: Any, duration: Any, amplitude: Any = 1) -> sp.Expr:
+    """Return ``amplitude`` from ``start`` until ``duration`` has passed, and zero otherwise.
+
+    >>> [pulse(5, 2, 100).subs(t, time) for time in (4, 5, 6, 7)]
+    [0, 100, 100, 0]
+    """
+    since = t - as_expression(start, "a start")
+    until = since - as_expression(duration, "a duration")
+    height = as_expression(amplitude, "an amplitude")
+    return height * (sp.Heaviside(since, 1) - sp.Heaviside(until, 1))
