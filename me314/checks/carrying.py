@@ -1,0 +1,97 @@
+"""Carry an author's inputs and helper functions to the student's process as JSON.
+
+Only what the author wrote travels this way, inside a key. Nothing that comes back from a student
+is ever run.
+"""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import math
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+import me314
+from me314.checks.verdict import CheckError
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python text that stands for a value. It may use ``np``, ``sp``, ``md`` and ``math``.
+
+    >>> Code("lambda t, x: np.cos(t) - x").value()(0, 3)
+    np.float64(-2.0)
+    """
+
+    text: str
+
+    def value(self, namespace: dict[str, Any] | None = None) -> Any:
+        """Evaluate the text, which is an expression or one ``def``."""
+        scope = {**(namespace or {}), "np": np, "sp": sp, "md": me314, "math": math}
+        last = ast.parse(self.text).body[-1]
+        if isinstance(last, ast.FunctionDef):
+            exec(self.text, scope)
+            return scope[last.name]
+        return eval(self.text, scope)
+
+
+def as_code(function: Any) -> Code:
+    """Return the text of a function written with ``def``, or of a string."""
+    if isinstance(function, Code | str):
+        return function if isinstance(function, Code) else Code(function)
+    try:
+        if function.__name__ != "<lambda>":
+            return Code(textwrap.dedent(inspect.getsource(function)))
+    except (AttributeError, OSError, TypeError):
+        pass
+    raise CheckError(
+        f"a {type(function).__name__} cannot travel in a key; use plain data, a function written "
+        'with def, or Code("lambda x: ...")'
+    )
+
+
+def packed(value: Any) -> Any:
+    """Write a value as JSON. Other objects are left as they are until a key is written."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"code": f"float('{value}')"}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return [packed(item) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": packed(list(value))}
+    if isinstance(value, np.ndarray):
+        return {"array": packed(value.tolist())}
+    if isinstance(value, dict):
+        return {"dict": [[packed(key), packed(item)] for key, item in value.items()]}
+    if isinstance(value, sp.Basic | sp.MatrixBase):
+        return {"code": f"sp.sympify({sp.srepr(value)!r})"}
+    return {"code": value.text} if isinstance(value, Code) else {"object": value}
+
+
+def unpacked(data: Any) -> Any:
+    """Make a fresh copy of a packed value, so that one call cannot spoil the next."""
+    if isinstance(data, list):
+        return [unpacked(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    ((form, inside),) = data.items()
+    if form == "object":
+        return unpacked(inside) if isinstance(inside, dict) else inside
+    if form == "code":
+        return Code(inside).value()
+    return {"tuple": tuple, "array": np.array, "dict": dict}[form](unpacked(inside))
+
+
+def written(value: Any) -> Any:
+    """Write the objects that :func:`packed` left, for ``json.dumps(default=...)``."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return {"code": as_code(value).text}

@@ -1,0 +1,117 @@
+"""The half of a check that holds the key. It reads only JSON, so it can run in another process."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from me314.checks.keys import Key, make_key
+from me314.checks.kinds import KINDS, surfaces
+from me314.checks.limits import limited, silence
+from me314.checks.observing import OTHER_SECONDS, observe
+from me314.checks.tape import order_of
+from me314.checks.verdict import Finding, Json, Verdict
+from me314.errors import listing
+
+LONGEST_MESSAGE = 1_500
+UNREADABLE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def judge(key: Key, seen: Any, earlier: Mapping[str, Verdict] | None = None) -> Verdict:
+    """Judge an observation. ``earlier`` holds the verdicts so far by question, for follow-through.
+
+    The observation is not trusted: whatever it holds, the result is a verdict.
+    """
+    try:
+        with silence():
+            return _judged(key, seen, earlier or {})
+    except UNREADABLE:
+        return Verdict("invalid", "What came back from the answer is unreadable.", 0, "unreadable")
+
+
+def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
+    probe = key.inputs["probe"]
+    kind = KINDS[probe["kind"]]
+    if "invalid" in seen:
+        message = str(seen["invalid"])[:LONGEST_MESSAGE]
+        for number, mistake in enumerate(key.mistakes, 1):
+            if mistake["seen"] == seen:
+                return Verdict("invalid", mistake["hint"], mistake["credit"], f"mistake-{number}")
+        name = next((name for name in ("blank", "forbidden") if seen.get(name)), "invalid")
+        return Verdict("invalid", message, 0.0, name)
+    if key.rules.get("form_only"):
+        return _form(key, seen)
+    if kind.same(seen, key.expected, probe, key.rules):
+        return Verdict("correct", "Correct.", 1.0, "correct")
+    wrong = [name for name in key.follows if name in earlier and _went_astray(earlier[name])]
+    if wrong and seen.get("follows") is True and _is_complete(seen, key.expected):
+        message = f"This follows correctly from your answer to {listing(wrong)}, which is wrong."
+        return Verdict("correct", message, 1.0, "follow-through")
+    note = ""
+    if wrong and "follow" not in key.inputs:
+        note = (
+            f" Your answer to {listing(wrong)} is not right yet; if this one follows correctly "
+            "from it, it will keep its points."
+        )
+    for number, mistake in enumerate(key.mistakes, 1):
+        if "invalid" not in mistake["seen"] and kind.same(seen, mistake["seen"], probe, key.rules):
+            hint, credit = mistake["hint"], mistake["credit"]
+            return Verdict("incorrect", hint + note, credit, f"mistake-{number}")
+    plain = Finding("wrong", "The answer is not right.")
+    found = next(kind.diagnose(seen, key.expected, probe, key.rules), plain)
+    return Verdict(found.status, found.message[:LONGEST_MESSAGE] + note, found.credit, found.name)
+
+
+def _went_astray(verdict: Verdict) -> bool:
+    return verdict.status == "incorrect" or verdict.diagnosis == "follow-through"
+
+
+def _is_complete(seen: Json, expected: Json) -> bool:
+    """Refuse follow-through from an answer so empty that it makes the next one trivial."""
+    needed = {label for label in expected.get("uses", []) if order_of(label) >= 0}
+    present = needed & set(seen.get("uses", []))
+    return 2 * len(present) > len(needed) - (not needed) and seen.get("free") == expected.get(
+        "free"
+    )
+
+
+def _form(key: Key, seen: Json) -> Verdict:
+    if between := key.rules.get("between"):
+        values = np.array(seen["values"], dtype=float)
+        if not ((between[0] <= values) & (values <= between[1])).all():
+            message = f"The answer should lie between {between[0]:g} and {between[1]:g}."
+            return Verdict("incorrect", message, 0.0, "range")
+    message = "The answer has the right form. Its value is checked after you hand in."
+    return Verdict("correct", message, 1.0, "form-only")
+
+
+def compare(
+    answer: Any, reference: Any, kind: str = "expression", q: Any = None, **options: Any
+) -> Verdict:
+    """Judge an answer against a reference, by what the two mean and not by how they are written.
+
+    >>> import sympy as sp
+    >>> t, m, k = sp.symbols("t m k")
+    >>> x = sp.Function("x")(t)
+    >>> T, V = m * x.diff(t) ** 2 / 2, k * x**2 / 2
+    >>> compare(T - V + (x**3).diff(t), T - V, kind="lagrangian", q=[x]).status
+    'correct'
+    >>> compare(T + V, T - V, kind="lagrangian", q=[x]).diagnosis
+    'potential-sign'
+    """
+    with silence():
+        key = make_key(reference, kind, q=q, **{"samples": 48, **options})
+    probe = key.inputs["probe"]
+    verdict = judge(key, observe(answer, probe))
+    if verdict and "surfaces" in probe and _strays(answer, reference, probe):
+        message = "The answer is zero where it should be, but also where it should not."
+        return Verdict("incorrect", message, 0.0, "region")
+    return verdict
+
+
+def _strays(answer: Any, reference: Any, probe: Json) -> bool:
+    """With both at hand we can do what a key cannot: try the reference on the answer's zeros."""
+    found = limited(lambda: {"strays": surfaces.strays(answer, reference, probe)}, OTHER_SECONDS)
+    return bool(found.get("strays"))

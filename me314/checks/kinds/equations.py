@@ -1,0 +1,263 @@
+"""Equations of motion, which are the same if they give the same accelerations.
+
+A row without accelerations is a constraint. It is differentiated until it has some, the points are
+moved onto it, and the multipliers are eliminated before anything is compared.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from me314.checks import answers
+from me314.checks.arithmetic import Numbers, evaluate, rough, typical
+from me314.checks.elimination import linear_parts, solve
+from me314.checks.kinds.kind import Kind
+from me314.checks.points import BLOCK, Draw, Points, Setting, reader_for, usual_blocks
+from me314.checks.reading import Reader, plain
+from me314.checks.tables import Difference, alike, factor, loaded, only, same_table, stored
+from me314.checks.tape import TIME, Tape, base_of, order_of, spoken
+from me314.checks.verdict import CheckError, Finding, Invalid, Json
+from me314.errors import listing
+
+# What a multiplier is likely to be called, the likeliest first.
+MULTIPLIERS = [r"(?i)lam.*", r".*\(t\)", r"(mu|nu|T|N|F|R|tension).*", r".*"]
+
+
+def _rows(answer: Any, reader: Reader) -> list[int]:
+    """Read equations, which may be the library's own ``Equations``."""
+    if not hasattr(answer, "residual"):
+        return answers.residuals(answer, reader)
+    parts = [answer.residual, answer.constraints, answer.velocity_constraints]
+    return [row for part in parts if answers.given(part) for row in answers.residuals(part, reader)]
+
+
+def _order(tape: Tape, row: int, q: list[str]) -> int:
+    """Return the highest derivative of a coordinate in a row, or -1 if it has no coordinate."""
+    return max((order_of(x) for x in tape.labels([row]) if base_of(x) in q), default=-1)
+
+
+def _raised(tape: Tape, row: int, q: list[str], order: int) -> int:
+    for _ in range(order - _order(tape, row, q)):
+        row = tape.rate(row)
+    return row
+
+
+def _holds(tape: Tape, row: int, labels: list[str]) -> bool:
+    return not set(tape.labels([row])).isdisjoint(labels)
+
+
+def design(
+    reference: Any,
+    draw: Draw,
+    q: Any = None,
+    ranges: Any = None,
+    constraints: Any = None,
+    multipliers: Any = None,
+) -> tuple[Json, Json]:
+    """``constraints`` are the problem's own, so an answer need not repeat them."""
+    if hasattr(reference, "residual"):
+        q = reference.q if q is None else q
+        if constraints is None:
+            constraints = [*reference.constraints, *reference.velocity_constraints]
+    setting = Setting(draw, q, ranges)
+    tape, reader = setting.tape, setting.reader
+    rows = _rows(reference, reader)
+    stated = answers.residuals(constraints, reader) if answers.given(constraints) else []
+    rows += [row for row in stated if row not in rows]
+    moving = [base_of(x) for x in tape.labels(rows) if order_of(x) > 0]
+    q = setting.q = setting.q or sorted(set(moving))
+    order = max(_order(tape, row, q) for row in rows)
+    if order not in (1, 2):
+        raise CheckError("the reference equations must be of first or second order in q")
+    unknowns = [x + "'" * order for x in q]
+    if answers.given(multipliers):
+        lambdas = tape.labels(answers.formulas(multipliers, reader)[1])
+    else:
+        lambdas = _guess_multipliers(tape, rows, q, unknowns)
+    bonds = [row for row in rows if not _holds(tape, row, unknowns + lambdas)]
+    stages = [
+        (
+            [_raised(tape, r, q, k) for r in bonds if 0 <= _order(tape, r, q) <= k],
+            [x + "'" * k for x in q],
+        )
+        for k in range(order)
+    ]
+    blocks = [b for b in usual_blocks(tape, rows) if b.removeprefix("without ") not in lambdas]
+    probe = setting.probe(rows, [b for b in blocks if b != "still"], stages=stages)
+    if lambdas or bonds:  # any other name may be the student's multiplier
+        kept = {*q, *map(base_of, tape.labels(rows))} - set(lambdas)
+        probe["names"] = {x: domain for x, domain in probe["names"].items() if x in kept}
+    probe |= {"order": order, "stated": [], "constrained": len(lambdas) or len(bonds)}
+    if stated:  # as numbers, A qddot + b = 0 at every point, for answers that leave them out
+        points = Points(probe)
+        raised = [_raised(tape, row, q, order) for row in stated]
+        parts = linear_parts(tape, raised, unknowns, points) or []
+        probe["stated"] = [np.nan_to_num(rough(tape, row, points).value).tolist() for row in parts]
+    return probe, {}
+
+
+def _guess_multipliers(tape: Tape, rows: list[int], q: list[str], unknowns: list[str]) -> list[str]:
+    """Pick a multiplier for each row to spare, from the variables that appear linearly."""
+    spare = len(rows) - len(q)
+    if spare <= 0:
+        return []
+    candidates = [
+        label
+        for label in tape.labels(rows)
+        if base_of(label) not in q
+        and label != TIME
+        and not any(_holds(tape, tape.partial(row, label), [label, *unknowns]) for row in rows)
+    ]
+    for pattern in MULTIPLIERS:
+        found = [x for x in candidates if re.fullmatch(pattern, plain(x))]
+        if pattern != MULTIPLIERS[0]:  # a name that could be anything must also fit the count
+            found = [x for x in found if plain(x) != "g"]
+        if found and (len(found) == spare or pattern == MULTIPLIERS[0]):
+            return found
+    return []
+
+
+def observe(answer: Any, probe: Json) -> Json:
+    reader = reader_for(probe)
+    tape, q, order, count = reader.tape, probe["q"], probe["order"], probe["count"]
+    rows = _rows(answer, reader)
+    lambdas = reader.strangers(rows)
+    if len(lambdas) > max(probe["constrained"], len(rows) - len(q)):
+        others = [x for x in lambdas if not re.fullmatch(MULTIPLIERS[0], plain(x))]
+        reader.refuse(others if others and probe["constrained"] else lambdas)
+    if not probe["plain"]:
+        reader.refuse_frozen()
+    if max(_order(tape, row, q) for row in rows) > order:
+        raise Invalid("The equations hold a derivative of too high an order.")
+    points = Points(probe)
+    unknowns = lambdas + [x + "'" * order for x in q]
+    if not any(_holds(tape, row, unknowns[len(lambdas) :]) for row in rows):
+        return {
+            "fault": "no-accelerations",
+            "uses": tape.labels(rows),
+            **_first(tape, rows, points),
+        }
+    bonds = [row for row in rows if not _holds(tape, row, unknowns)]
+    raised = [_raised(tape, row, q, order) if row in bonds else row for row in rows]
+    matrix = linear_parts(tape, raised, unknowns, points)
+    if matrix is None:
+        if lambdas and linear_parts(tape, raised, unknowns[len(lambdas) :], points):
+            reader.refuse([x for x in lambdas if not re.fullmatch(MULTIPLIERS[0], plain(x))])
+        raise Invalid("Equations of motion are linear in the accelerations, but these are not.")
+    stated: dict[str, np.ndarray] = {}
+
+    def values(label: str) -> np.ndarray:
+        return stated[label] if label in stated else points(label)
+
+    moved = set(probe["moved"])
+    solution = solve(tape, matrix, unknowns, values, moved)
+    if probe["stated"] and set(solution.free) - set(lambdas):
+        extra = []
+        for i, row in enumerate(probe["stated"]):
+            columns = {f"stated {i} {j}": np.array(column) for j, column in enumerate(row)}
+            stated |= columns
+            extra.append([tape.zero] * len(lambdas) + [*map(tape.variable, columns)])
+        moved |= set(stated)
+        solution = solve(tape, matrix + extra, unknowns, values, moved)
+    accelerations = solution.formulas[len(lambdas) :]
+    numbers = evaluate(tape, accelerations, values, count, moved)
+    if np.isnan(numbers.value[:, :count]).all():
+        raise Invalid("The equations are NaN, infinite or complex at every point tried.")
+    seen = {**stored(numbers), "uses": [x for x in tape.labels(rows) if x not in lambdas]}
+    seen |= {"free": len(set(solution.free) - set(lambdas)), "rows": len(rows)}
+    for fault, formulas in [("constraint", bonds if moved else []), ("clash", solution.vanish)]:
+        if formulas and not _vanish(
+            evaluate(tape, formulas, lambda x: values(x)[:count], None, moved)
+        ):
+            seen.setdefault("fault", fault)
+    if not lambdas:
+        flat = [entry for row in matrix for entry in row]
+        seen["parts"] = stored(evaluate(tape, flat, lambda x: values(x)[:BLOCK], 0))["values"]
+    return seen
+
+
+def _vanish(numbers: Numbers) -> bool:
+    return bool((np.abs(numbers.value) <= 100 * numbers.noise).all())
+
+
+def _first(tape: Tape, rows: list[int], points: Points) -> Json:
+    """Observe the rows themselves, so that a known mistake can still be recognised."""
+    return stored(evaluate(tape, rows, points, points.count))
+
+
+def same(seen: Json, wanted: Json, probe: Json, rules: Json) -> bool:
+    return (
+        seen.get("fault") == wanted.get("fault")
+        and len(seen["values"]) == len(wanted["values"])
+        and same_table(seen, wanted, probe, rules)
+    )
+
+
+def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Finding]:
+    if seen.get("fault") == "no-accelerations":
+        yield Finding(
+            "no-accelerations",
+            "These equations hold no accelerations. The time derivative of the momentum is a total "
+            "one; and each row must be an expression equal to zero, or an Eq.",
+        )
+    if seen.get("fault") == "constraint":
+        yield Finding("constraint", "A row without accelerations is not one of the constraints.")
+    if seen["free"] > wanted["free"]:
+        more = " or a constraint" if probe["constrained"] else ""
+        yield Finding(
+            "too-few",
+            f"These equations do not fix every acceleration: an equation{more} is missing, or one "
+            "repeats the others.",
+        )
+    difference = Difference(seen, wanted, probe)
+    where, inertia_right = _wrong_rows(seen, wanted, difference)
+    if seen.get("fault") == "clash":
+        yield Finding("clash", f"The equations contradict each other. {where}".strip())
+    if factor(difference.seen, difference.wanted) is not None and alike(
+        -difference.seen, difference.wanted
+    ):
+        yield Finding(
+            "sign", "Every acceleration has the wrong sign. Check the sign between the two terms."
+        )
+    yield from difference.overall("Each acceleration")
+    for name, message, *_ in difference.terms("The answer"):
+        yield Finding(name, f"{message} {where}".strip())
+    if where:
+        yield Finding("rows", where)
+    wrong = [
+        spoken(x) for x, good in zip(probe["q"], difference.right_rows, strict=True) if not good
+    ]
+    if 0 < len(wrong) < len(probe["q"]):
+        yield Finding("rows", f"Only the acceleration of {listing(wrong)} comes out wrong.")
+    if inertia_right:
+        yield Finding("forcing", "The mass matrix is right, but the other terms are not.")
+    yield from difference.remainder()
+
+
+def _wrong_rows(seen: Json, wanted: Json, difference: Difference) -> tuple[str, bool]:
+    """Find the student's rows that the true accelerations do not satisfy."""
+    if "parts" not in seen or wanted["free"]:
+        return "", False
+    n = len(difference.wanted)
+    parts = np.array(seen["parts"], dtype=float).reshape(-1, n + 1, BLOCK)
+    terms = parts * np.vstack([loaded(wanted).value[:, :BLOCK], np.ones(BLOCK)])
+    right = (np.abs(terms.sum(axis=1)) <= 1e-7 * np.abs(terms).sum(axis=1)).all(axis=1)
+    theirs = np.array(wanted.get("inertia", []), dtype=float)
+    ours = parts[:, :n].reshape(-1, BLOCK)
+    inertia = ours.shape == theirs.shape and n > 1 and typical(ours).std() > 0
+    return only(right, "row"), bool(inertia and (alike(ours, theirs) or alike(-ours, theirs)))
+
+
+def keep(observation: Json, public: bool) -> Json:
+    kept = {name: value for name, value in observation.items() if name != "parts"}
+    if "parts" in observation:
+        width = len(observation["values"]) + 1
+        kept["inertia"] = [x for i, x in enumerate(observation["parts"], 1) if i % width]
+    return kept
+
+
+KINDS = {"equations": Kind(design, observe, same, diagnose, keep)}

@@ -1,0 +1,79 @@
+"""The half of a check that runs beside the student's answer. It needs inputs, and no key."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from me314.checks import forbidden, kinds
+from me314.checks.carrying import Code
+from me314.checks.limits import MOST_BYTES, limited
+from me314.checks.points import Draw
+from me314.checks.verdict import CheckError, Invalid, Json
+
+VERSION = 1
+FUNCTION_SECONDS = 10.0  # for all the calls of a student's function together
+OTHER_SECONDS = 60.0  # size limits end the work on a formula long before this
+
+
+def observe(answer: Any, probe: Json) -> Json:
+    """Try an answer at a probe's inputs, and return plain JSON. No answer can make this raise."""
+    if answer is None or answer is Ellipsis:
+        return {"invalid": f"The answer is {'None' if answer is None else 'still ...'}."}
+    code = probe["kind"] == "function"
+    seconds = probe.get("seconds", FUNCTION_SECONDS if code else OTHER_SECONDS)
+    kind = kinds.KINDS[probe["kind"]]
+    return limited(lambda: kind.observe(answer, probe), seconds, apart=code)
+
+
+def take(inputs: Json, namespace: Mapping[str, Any], cells: Sequence[str] = ()) -> Json:
+    """Observe the answer that a notebook's variables hold now, as JSON of at most 1 MB.
+
+    ``inputs`` is ``key.inputs``. ``cells`` are the sources of the cells run so far, in order,
+    which are read only to find forbidden calls.
+    """
+    if inputs["version"] > VERSION:
+        raise CheckError(f"these inputs have version {inputs['version']}: they need a newer me314")
+    names = inputs["answer"]
+    if absent := [name for name in names if name not in namespace]:
+        why = f"There is no answer yet: {absent[0]} is not defined. Write it, and run its cell."
+        return {"invalid": why, "blank": True}
+    if inputs.get("forbid"):
+        found = limited(
+            lambda: {
+                "call": forbidden.used(inputs["forbid"], names, namespace, cells, inputs["given"])
+            },
+            OTHER_SECONDS,
+        )
+        if found.get("call"):
+            why = f"This question is to be answered without {found['call'].lstrip('.')}."
+            return {"invalid": why, "forbidden": True}
+    answer = namespace[names[0]] if len(names) == 1 else tuple(namespace[name] for name in names)
+    seen = observe(answer, inputs["probe"])
+    if inputs.get("follow") and "invalid" not in seen:
+        result = limited(lambda: _follows(answer, seen, inputs, namespace), OTHER_SECONDS)
+        seen["follows"] = result.get("follows", False)
+    try:
+        if len(json.dumps(seen, allow_nan=False)) > MOST_BYTES:
+            return {"invalid": "The answer gives too much to check."}
+    except ValueError:
+        return {"invalid": "The answer gives NaN or infinity."}
+    return seen
+
+
+def _follows(answer: Any, seen: Json, inputs: Json, namespace: Mapping[str, Any]) -> Json:
+    """Tell whether the answer is what the student's own earlier results lead to."""
+    probe = inputs["probe"]
+    own = Code(inputs["follow"]).value(dict(namespace))
+    own = own() if inputs["follow"].startswith("def ") else own
+    kind, rules = kinds.KINDS[probe["kind"]], inputs["follow_rules"]
+    try:
+        if "surfaces" in probe:  # its points lie on the reference's surface, so draw new ones
+            draw = Draw(probe["seed"], 24)
+            probe, rules = kinds.design(probe["kind"], own, draw, {"q": probe["q"]})
+            seen = kind.observe(answer, probe)
+        wanted = kind.observe(own, probe)
+    except (CheckError, Invalid):
+        return {}
+    return {"follows": "fault" not in wanted and kind.same(seen, wanted, probe, rules)}

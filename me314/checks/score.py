@@ -1,0 +1,118 @@
+"""The check that a notebook cell calls, and the score that it shows to people and to nbgrader."""
+
+from __future__ import annotations
+
+import html
+import inspect
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from me314.checks.judging import judge
+from me314.checks.keys import Key
+from me314.checks.limits import silence
+from me314.checks.observing import take
+from me314.checks.verdict import Json, Verdict
+
+MIME = "application/vnd.me314.score+json"
+
+# The verdicts of this kernel so far, by question: follow-through looks at them.
+_verdicts: dict[str, Verdict] = {}
+
+
+@dataclass(frozen=True, repr=False)
+class Score:
+    """The points that one question earned.
+
+    nbgrader reads a cell's last value as a float, and gives *full* marks for anything that it
+    cannot read. So the ``repr`` is always a plain float between zero and the points on offer.
+
+    >>> Score("L", Verdict("incorrect", "Check the sign.", credit=0.5), max_points=3)
+    1.5
+    """
+
+    question: str
+    verdict: Verdict
+    max_points: float
+
+    @property
+    def points(self) -> float:
+        credit = float(self.verdict.credit)
+        most = float(self.max_points)
+        return most if credit >= 1 else min(most, round(most * credit, 6)) if credit > 0 else 0.0
+
+    @property
+    def headline(self) -> str:
+        """Say in a few words how it went."""
+        if self.verdict.diagnosis == "form-only":
+            return f"Form accepted: worth {self.max_points:g} if the value is right"
+        words = {"correct": "Correct", "incorrect": "Not right", "invalid": "Cannot be marked"}
+        word = "Not answered" if self.verdict.diagnosis == "blank" else words[self.verdict.status]
+        unit = "point" if self.max_points == 1 else "points"
+        return f"{word}: {self.points:g} of {self.max_points:g} {unit}"
+
+    def __repr__(self) -> str:
+        return repr(self.points)
+
+    def __float__(self) -> float:
+        return self.points
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    def __str__(self) -> str:
+        return f"{self.question}. {self.headline}. {self.verdict.message}"
+
+    def _repr_html_(self) -> str:
+        mark, colour = {
+            "correct": ("✓", "#2e9e5b"),
+            "incorrect": ("✗", "#d9822b" if self.points else "#d64545"),
+            "invalid": ("!", "#8a8f98"),
+        }[self.verdict.status]
+        if self.verdict.diagnosis == "form-only":
+            mark, colour = "…", "#3b82c4"
+        message = "" if self.verdict.diagnosis == "correct" else html.escape(self.verdict.message)
+        # Colours are tints over the page's own, so that they suit a dark theme too.
+        return (
+            f'<div style="border-left: 4px solid {colour}; background-color: {colour}1f; '
+            'padding: 6px 12px; overflow-wrap: anywhere">'
+            f"<b>{mark} {html.escape(self.headline)}</b>"
+            + (f"<br>{message}" if message else "")
+            + "</div>"
+        )
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Json:
+        record = {"version": 1, "question": self.question, "max_points": self.max_points}
+        return {MIME: record | vars(self.verdict)}
+
+
+def check(key: str, hidden: str | None = None) -> Score:
+    """Check the answer that the notebook holds now. The authoring tool writes these calls.
+
+    In the student's copy there is only the public ``key``. nbgrader puts the ``hidden`` one back.
+    """
+    chosen = Key.from_text(hidden or key)
+    frame = inspect.currentframe()
+    namespace = frame.f_back.f_globals if frame and frame.f_back else {}
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    cells = list(shell.history_manager.input_hist_raw) if shell else []
+    with silence():
+        verdict = judge(chosen, take(chosen.inputs, namespace, cells), _verdicts)
+    _verdicts[chosen.question] = verdict
+    score = Score(chosen.question, verdict, chosen.points)
+    if shell:
+        _make_readable(shell, score)
+    return score
+
+
+def _make_readable(shell: Any, score: Score) -> None:
+    """Undo settings that would hide the score from nbgrader, which would then give full marks."""
+    formatter = shell.display_formatter
+    if "text/plain" not in formatter.active_types:
+        formatter.active_types = [*formatter.active_types, "text/plain"]
+    plain = formatter.formatters["text/plain"]
+    plain.enabled = True
+    plain.for_type(Score, lambda value, printer, cycle: printer.text(repr(value)))
+    if shell.ast_node_interactivity == "none":
+        shell.displayhook(score)

@@ -1,0 +1,235 @@
+"""Formulas as a list of elementary steps, with exact derivatives.
+
+A step is stored once however often a formula uses it, so the work grows with the number of
+distinct parts of an expression and not with its printed length. Nothing here recurses.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Container, Iterable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from me314.checks.verdict import Invalid
+
+MOST_STEPS = 600_000  # a few seconds of work; the equations of a 20-link chain need far fewer
+TIME = "t"
+
+
+class Step(NamedTuple):
+    """One operation on earlier steps, which are named by their places on the tape."""
+
+    operation: str
+    detail: Any
+    operands: tuple[int, ...]
+
+
+def order_of(label: str) -> int:
+    """Count the time derivatives in a variable's label. Time and parameters give -1.
+
+    >>> [order_of(label) for label in ["m", "x(t)", "x(t)''"]]
+    [-1, 0, 2]
+    """
+    found = re.search(r"\(t\)('*)$", label)
+    return len(found[1]) if found else -1
+
+
+def base_of(label: str) -> str:
+    """Return the label of the function whose derivative this is."""
+    return label.rstrip("'") if order_of(label) > 0 else label
+
+
+def spoken(label: str) -> str:
+    """Write a label as a student would.
+
+    >>> spoken("x(t)'")
+    "x'"
+    """
+    return re.sub(r"\(t\)('*)$", r"\1", label)
+
+
+class Tape:
+    """A growing list of steps. A formula is the place of its last step.
+
+    >>> tape = Tape()
+    >>> x = tape.variable("x(t)")
+    >>> tape.labels([tape.rate(tape.call("sin", x))])
+    ['x(t)', "x(t)'"]
+    """
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._places: dict[Step, int] = {}
+        self._derivatives: dict[str, dict[int, int]] = {}
+        self.zero, self.one, self.minus_one = (self.number(n) for n in (0, 1, -1))
+
+    def _record(self, operation: str, detail: Any, *operands: int) -> int:
+        step = Step(operation, detail, operands)
+        place = self._places.setdefault(step, len(self.steps))
+        if place == len(self.steps):
+            if place >= MOST_STEPS:
+                raise Invalid("The answer is too large to check.")
+            self.steps.append(step)
+        return place
+
+    def number(self, value: Fraction | float, doubt: float = 0.0) -> int:
+        """Record a constant. ``doubt`` is how far a rounded one may be from what was meant."""
+        return self._record("number", (value, doubt))
+
+    def variable(self, label: str) -> int:
+        return self._record("variable", label)
+
+    def add(self, *terms: int) -> int:
+        kept = sorted(term for term in terms if term != self.zero)
+        return self._record("add", None, *kept) if len(kept) > 1 else (kept or [self.zero])[0]
+
+    def subtract(self, a: int, b: int) -> int:
+        return self.add(a, self.multiply(self.minus_one, b))
+
+    def multiply(self, *factors: int) -> int:
+        if self.zero in factors:
+            return self.zero
+        product, *rest = sorted(f for f in factors if f != self.one) or [self.one]
+        for factor in rest:
+            product = self._record("multiply", None, product, factor)
+        return product
+
+    def power(self, base: int, exponent: Fraction | int) -> int:
+        if exponent in (0, 1):
+            return base if exponent else self.one
+        return self._record("power", exponent, base)
+
+    def divide(self, a: int, b: int) -> int:
+        return self.multiply(a, self.power(b, -1))
+
+    def call(self, name: str, *arguments: int) -> int:
+        """Record a function under mpmath's name for it."""
+        return self._record("call", (name, (0,) * len(arguments)), *arguments)
+
+    def needed(self, formulas: Iterable[int], known: Container[int] = ()) -> list[int]:
+        """List the steps that the formulas rest on, in the order of working."""
+        seen: set[int] = set()
+        waiting = list(formulas)
+        while waiting:
+            place = waiting.pop()
+            if place not in seen and place not in known:
+                seen.add(place)
+                waiting += self.steps[place].operands
+        return sorted(seen)
+
+    def labels(self, formulas: Iterable[int]) -> list[str]:
+        """List the variables in the formulas."""
+        steps = (self.steps[place] for place in self.needed(formulas))
+        return sorted(step.detail for step in steps if step.operation == "variable")
+
+    def substitute(self, formulas: list[int], values: Mapping[str, int]) -> list[int]:
+        """Put formulas in the place of variables."""
+        new: dict[int, int] = {}
+        for place in self.needed(formulas):
+            operation, detail, old = self.steps[place]
+            operands = [new[operand] for operand in old]
+            if operation == "variable":
+                new[place] = values.get(detail, place)
+            elif operation in ("add", "multiply"):
+                new[place] = getattr(self, operation)(*operands)
+            else:
+                new[place] = self._record(operation, detail, *operands)
+        return [new[formula] for formula in formulas]
+
+    def along(self, formula: int, name: str, direction: Callable[[str], int]) -> int:
+        """Differentiate along a named direction, which gives the rate of each variable."""
+        known = self._derivatives.setdefault(name, {})
+        for place in self.needed([formula], known):
+            step = self.steps[place]
+            if step.operation == "variable":
+                known[place] = direction(step.detail)
+                continue
+            terms = [
+                self.multiply(self._slope(place, i), known[operand])
+                for i, operand in enumerate(step.operands)
+                if known[operand] != self.zero
+            ]
+            known[place] = self.add(*terms)
+        return known[formula]
+
+    def partial(self, formula: int, label: str) -> int:
+        return self.along(formula, f"by {label}", lambda v: self.one if v == label else self.zero)
+
+    def rate(self, formula: int) -> int:
+        """Return the total time derivative."""
+
+        def direction(label: str) -> int:
+            if order_of(label) >= 0:
+                return self.variable(label + "'")
+            return self.one if label == TIME else self.zero
+
+        return self.along(formula, "rate", direction)
+
+    def gradient(self, formula: int, labels: Iterable[str]) -> list[int]:
+        """Return many partial derivatives for the price of one, by working backwards."""
+        variables = [self.variable(label) for label in labels]
+        varying = set(variables)
+        places = self.needed([formula])
+        for place in places:
+            if not varying.isdisjoint(self.steps[place].operands):
+                varying.add(place)
+        shares: dict[int, list[int]] = {formula: [self.one]}
+        for place in reversed(places):
+            weight = self.add(*shares.get(place, []))
+            for i, operand in enumerate(self.steps[place].operands):
+                if operand in varying and weight != self.zero:
+                    share = self.multiply(weight, self._slope(place, i))
+                    shares.setdefault(operand, []).append(share)
+        return [self.add(*shares.get(variable, [])) for variable in variables]
+
+    def _slope(self, place: int, i: int) -> int:
+        """Differentiate one step by its operand number ``i``."""
+        operation, detail, operands = self.steps[place]
+        if operation == "add":
+            return self.one
+        if operation == "multiply":
+            return operands[1 - i]
+        x = operands[0]
+        if operation == "power":
+            return self.multiply(self.number(detail), self.power(x, detail - 1))
+        name, orders = detail
+        match name:
+            case "sin" | "sinh" | "cosh" | "fabs":
+                partner = {"sin": "cos", "sinh": "cosh", "cosh": "sinh", "fabs": "sign"}
+                return self.call(partner[name], x)
+            case "cos":
+                return self.multiply(self.minus_one, self.call("sin", x))
+            case "exp":
+                return place
+            case "log":
+                return self.power(x, -1)
+            case "tanh":
+                return self.power(self.call("cosh", x), -2)
+            case "asin" | "acos":
+                root = self.power(self.subtract(self.one, self.power(x, 2)), Fraction(-1, 2))
+                return root if name == "asin" else self.multiply(self.minus_one, root)
+            case "atan":
+                return self.power(self.add(self.one, self.power(x, 2)), -1)
+            case "atan2":
+                top = self.multiply(self.minus_one, x) if i else operands[1]
+                return self.divide(top, self.add(*(self.power(side, 2) for side in operands)))
+            case "power" if i:
+                return self.multiply(place, self.call("log", x))
+            case "power":
+                lower = self.add(operands[1], self.minus_one)
+                return self.multiply(operands[1], self.call("power", x, lower))
+            case "sign" | "floor" | "im":  # flat wherever a seeded point can land
+                return self.zero
+            case "re" | "conj":
+                return self.one
+        higher = tuple(order + (k == i) for k, order in enumerate(orders))
+        return self._record("call", (name, higher), *operands)
+
+    def digits(self, formulas: Iterable[int]) -> int:
+        """Choose a precision at which the largest constant cannot hide the smallest."""
+        steps = (self.steps[place] for place in self.needed(formulas))
+        sizes = [abs(step.detail[0]) for step in steps if step.operation == "number"]
+        powers = [0.0] + [math.log10(size) for size in sizes if 1e-300 < size < 1e300]
+        return min(300, 50 + 2 * round(max(powers) - min(powers)))

@@ -1,0 +1,47 @@
+"""What a check concludes, and the two ways in which it can fail to conclude."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from me314.errors import Error
+
+Json = dict[str, Any]
+
+
+class CheckError(Error, ValueError):
+    """The question, its reference answer or its key is at fault. The student is not."""
+
+
+class Invalid(Error):
+    """The answer is not one of the kind asked for. The text says why, to the student."""
+
+
+class Finding(NamedTuple):
+    """What is wrong with an answer: a short ``name`` to count by, and words for the student."""
+
+    name: str
+    message: str
+    status: Literal["incorrect", "invalid"] = "incorrect"
+    credit: float = 0.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The judgement of one answer.
+
+    ``credit`` is the share of the points earned, and ``diagnosis`` a short name for the reason.
+    A verdict is true only if the answer is correct.
+    """
+
+    status: Literal["correct", "incorrect", "invalid"]
+    message: str
+    credit: float = 0.0
+    diagnosis: str = ""
+
+    def __bool__(self) -> bool:
+        return self.status == "correct"
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.message}"
