@@ -1,0 +1,105 @@
+"""What a student may ask to plot, turned into labelled curves along a run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_expression, is_signal
+from me314.errors import ModelError, listing, suggestion
+from me314.frames import Frame
+from me314.symbolic import dot, name_of
+from me314.viz.lettering import label_of
+from me314.viz.marks import Array
+from me314.viz.motion import coordinates_of
+
+NAMED = ("coordinates", "rates", "energy", "energies", "gaps", "normal_forces", "multipliers")
+
+
+class Curve(NamedTuple):
+    """A value for each of the run's times."""
+
+    label: str
+    values: Array
+
+
+def curves(run: Any, what: Any) -> list[Curve]:
+    """Read an expression, a name, an array, a function of the run, or a list or dict of these."""
+    if isinstance(what, str):
+        return _named(run, what)
+    if isinstance(what, Mapping):
+        return [c for name, part in what.items() for c in renamed(curves(run, part), name)]
+    if isinstance(what, Frame):
+        axes = "xy" if what.is_planar else "xyz"
+        return curves(run, {f"${axis}$": what.position[i] for i, axis in enumerate(axes)})
+    if isinstance(what, list | tuple | sp.MatrixBase):
+        return [curve for part in what for curve in curves(run, part)]
+    if is_signal(what):
+        return curves(run, what(run))
+    if isinstance(what, np.ndarray) and what.dtype != object:
+        table = what if what.shape[:1] == (len(run.t),) else what.T
+        if table.shape[:1] != (len(run.t),):
+            raise ModelError(
+                f"an array to plot needs a value for each of the run's {len(run.t)} times, "
+                f"but this has shape {what.shape}"
+            )
+        return [Curve("", column) for column in table.reshape(len(table), -1).T]
+    expression = as_expression(what, "what is plotted")
+    return [Curve(label_of(expression), run[expression])]
+
+
+def renamed(found: list[Curve], name: Any) -> list[Curve]:
+    """Give a curve a name, or put it before the names of several."""
+    label = label_of(name)
+    if len(found) == 1:
+        return [found[0]._replace(label=label)]
+    return [Curve(f"{label} {own or i + 1}", values) for i, (own, values) in enumerate(found)]
+
+
+def _named(run: Any, name: str) -> list[Curve]:
+    q = coordinates_of(run)
+    variables = {name_of(variable): variable for variable in (*q, *map(dot, q))}
+    if name in variables:
+        return curves(run, variables[name])
+    if name == "coordinates":
+        return [Curve(label_of(x), values) for x, values in zip(q, run.q.T, strict=True)]
+    if name == "rates":
+        return curves(run, [dot(x) for x in q])
+    if name not in NAMED:
+        raise ModelError(
+            f"cannot plot {name!r}{suggestion(name, [*variables, *NAMED])}: give an expression, "
+            f"a coordinate's name, or one of {listing(NAMED, 'or')}"
+        )
+    if not hasattr(run, "energy"):
+        raise ModelError(f"plain arrays have no {name}; plot an expression for it")
+    if name == "energy":
+        return [Curve("energy", run.energy)]
+    if name == "energies":
+        parts = {"kinetic": run.kinetic_energy, "potential": run.potential_energy}
+        return curves(run, {**parts, "total": run.energy})
+    columns = getattr(run, name).T
+    if name == "multipliers":
+        labels = [rf"$\lambda_{{{i + 1}}}$" for i in range(len(columns))]
+    else:
+        labels = [label_of(contact.name) for contact in run.contacts]
+    if not labels:
+        raise ModelError(f"this run has no {name.replace('_', ' ')} to plot")
+    return [Curve(*pair) for pair in zip(labels, columns, strict=True)]
+
+
+def value_range(*columns: Array) -> tuple[float, float]:
+    """Return limits for an axis. A constant gets room, so that its rounding does not fill the plot.
+
+    >>> value_range(np.array([0.0, 10.0])), value_range(np.array([10.0, 10 + 1e-12]))
+    ((-0.6, 10.6), (9.0, 11.0))
+    """
+    values = np.concatenate(columns)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
+    if high - low <= 1e-6 * max(abs(low), abs(high)):
+        room = 0.1 * abs(low) or 1.0
+        return low - room, low + room
+    return low - 0.06 * (high - low), high + 0.06 * (high - low)

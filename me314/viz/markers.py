@@ -1,0 +1,183 @@
+"""Shapes that explain a picture: arrows, axes, traces, labels and angles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from me314.bodies import Body
+from me314.errors import ModelError, listing
+from me314.frames import Frame, world
+from me314.viz.lettering import label_of
+from me314.viz.marks import BEHIND, IN_FRONT, PALETTE, Array, Mark, stack, unit
+from me314.viz.shapes import Shape
+from me314.viz.stage import Stage
+
+AXIS_COLORS = PALETTE["red"], PALETTE["green"], PALETTE["blue"]
+SIDES = {"above": (0, 1), "below": (0, -1), "left": (-1, 0), "right": (1, 0), "center": (0, 0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Arrow(Shape):
+    """A vector drawn from a place, in ``axes`` "world" or "body". Given a frame, it points to that.
+
+    The vector may also be an array with a row for each of ``run.t``, or a function of the run that
+    returns one. ``scale`` is the length drawn for one unit; without it the arrow is made to fit.
+    """
+
+    start: Any
+    vector: Any
+    scale: Any = None
+    axes: str = "world"
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        if self.axes not in ("world", "body"):
+            raise ModelError(f'axes must be "world" or "body", not {self.axes!r}')
+        pose, color = stage.pose(self.start), self.hue("red")
+        tail = pose[:, :, 3]
+        if joins := isinstance(self.vector, Frame | Body):
+            vector = stage.point(self.vector) - tail
+        else:
+            vector = stage.vector(self.vector)
+            if self.axes == "body":
+                vector = _turn(pose, vector)
+            longest = np.linalg.norm(vector, axis=1).max() or 1.0
+            vector = vector * stage.size(self.scale, "scale", pixels=70 / longest)
+        arrow = Mark("arrow", stack(tail, tail + vector), color=color, width=2.2, layer=IN_FRONT)
+        if joins:
+            label = stage.caption(self.label, tail + vector / 2, np.cross((0, 0, 1), vector), color)
+        else:
+            label = stage.caption(self.label, tail + vector, unit(vector), color)
+        # An arrow that has shrunk to nothing takes its label with it.
+        shown = np.clip(np.linalg.norm(vector, axis=1) / (10 * stage.pixel), 0, 1)
+        return [arrow, *(replace(text, opacity=shown) for text in label)]
+
+
+@dataclass(frozen=True, eq=False)
+class Axes(Shape):
+    """A frame's axes: x in red, y in green and, in space, z in blue. They bear the frame's name."""
+
+    frame: Any
+    text: Any = None
+    length: Any = None
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        pose, length = stage.pose(self.frame), stage.size(self.length, "length", pixels=42)
+        origin, marks = pose[:, :, 3], []
+        count = 3 if stage.spatial else 2
+        for axis, letter, usual in zip(range(count), "xyz", AXIS_COLORS, strict=False):
+            tip, color = origin + length * pose[:, :, axis], self.hue(usual)
+            marks.append(Mark("arrow", stack(origin, tip), color=color, width=1.6, layer=IN_FRONT))
+            letters = stage.caption(
+                f"${letter}$", tip - 3 * stage.pixel * pose[:, :, axis], pose[:, :, axis], color
+            )
+            marks += [replace(text, size=13) for text in letters]
+        marks.append(Mark("dot", origin[:, None], fill=1, width=0, size=2.2, layer=IN_FRONT))
+        name = label_of(
+            self.text if self.label is None else self.label, getattr(self.frame, "name", "") or ""
+        )
+        if name.isidentifier():
+            name = f"{{{name}}}"
+        away = unit(pose[:, :, :3] @ ((-1, 0.6, 0) if stage.spatial else (-1, -1, 0)))
+        return [*marks, *stage.caption(name, origin + 5 * stage.pixel * away, away)]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace(Shape):
+    """The path that a place has followed: all of it, or the last ``seconds``."""
+
+    frame: Any
+    seconds: Any = None
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        point, color = stage.point(self.frame), self.hue("purple")
+        seconds = stage.size(self.seconds, "duration", pixels=0)
+        trail = Mark("trace", point[:, None], color=color, width=1.3, size=seconds, layer=BEHIND)
+        return [*[trail] * (len(point) > 1), *stage.caption(self.label, point, (1, 1, 0), color)]
+
+
+@dataclass(frozen=True, eq=False)
+class Label(Shape):
+    """Text at a place, ``distance`` pixels to one ``side``: "above", "below left", "center"...
+
+    The text may be an expression, or hold LaTeX between dollar signs.
+    """
+
+    frame: Any
+    text: Any
+    side: str = "above"
+    distance: float = 6
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        words = str(self.side).replace("centre", "center").split()
+        if not words or not set(words) <= set(SIDES):
+            raise ModelError(f"side must be made of {listing(SIDES, 'or')}, not {self.side!r}")
+        direction = np.sum([SIDES[word] for word in words], axis=0)
+        right, up = unit(direction) * direction.any() * (stage.number(self.distance, "distance"))
+        right, up = float(right), float(up) + 8 * float(np.sign(direction[1]))
+        align = ("end", "middle", "start")[np.sign(direction[0]) + 1]
+        texts = stage.caption(self.text, stage.point(self.frame), color=self.hue("ink"))
+        return [replace(text, offset=(right, -up), align=align) for text in texts]
+
+
+@dataclass(frozen=True, eq=False)
+class Angle(Shape):
+    """The angle by which a frame was last turned, as an arc from a dashed line at the joint.
+
+    ``Angle(cart.rotate(theta).translate(0, -l), theta)`` marks theta at the cart, from straight
+    down. Give ``reference`` to measure from another frame's axes, and ``along`` to choose the line,
+    as a vector in the axes of both.
+    """
+
+    frame: Any
+    text: Any = None
+    reference: Any = None
+    along: Any = None
+    radius: Any = None
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        joint, before = _last_turn(self.frame)
+        pose, color = stage.pose(joint), self.hue("ink")
+        base = stage.pose(before if self.reference is None else self.reference)
+        centre, radius = pose[:, :, 3], stage.size(self.radius, "radius", pixels=44)
+        if self.along is None:
+            along = (stage.pose(self.frame)[0, :, 3] - centre[0]) @ pose[0, :, :3]
+        else:
+            along = stage.vector(self.along)[0]
+        first, last = np.broadcast_arrays(*(p[:, :, :3] @ unit(along) for p in (base, pose)))
+        normal = np.cross(first, last)
+        angle = np.arctan2(np.linalg.norm(normal, axis=1), (first * last).sum(axis=1))[:, None]
+        sideways = np.cross(
+            unit(np.where(normal.any(axis=1, keepdims=True), normal, (0, 0, 1))), first
+        )
+
+        def ray(share: float) -> Array:
+            return np.cos(share * angle) * first + np.sin(share * angle) * sideways
+
+        arc = stack(*(centre + radius * ray(share) for share in np.linspace(0, 1, 13)))
+        behind_tip = 1 - np.minimum(7 * stage.pixel / np.maximum(radius * angle, stage.pixel), 1)
+        head = stack(centre + radius * ray(behind_tip), arc[:, -1])
+        guides = [stack(centre, centre + 1.35 * radius * line) for line in (first, last)]
+        text = self.text if self.label is None else self.label
+        return [
+            *(Mark("line", g, color="grey", width=1, dashed=True, layer=BEHIND) for g in guides),
+            Mark("line", arc, color=color, width=1.1, layer=IN_FRONT),
+            Mark("arrow", head, color=color, width=1.1, layer=IN_FRONT),
+            *stage.caption(text, centre + radius * ray(0.5), ray(0.5), color),
+        ]
+
+
+def _turn(pose: Array, vector: Array) -> Array:
+    return (pose[:, :, :3] @ vector[:, :, None])[:, :, 0]
+
+
+def _last_turn(place: Any) -> tuple[Any, Any]:
+    """Return the frames just after and just before the last rotation on the way to a place."""
+    frame = place.frame if isinstance(place, Body) else place
+    while isinstance(frame, Frame) and frame.parent is not None:
+        if frame.rotation != frame.parent.rotation:
+            return frame, frame.parent
+        frame = frame.parent
+    return frame, world

@@ -1,0 +1,308 @@
+// The player: an element that replaces the SVG image inside it with a canvas and its controls.
+// player.py puts painter.js before this file, and defines TAG and STYLE.
+
+const FORMAT = 1;
+const SPEEDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4];
+const TICKS = 1000;
+const ICONS = {
+  play: "M4 2l10 6-10 6z",
+  pause: "M3 2h4v12H3zM9 2h4v12H9z",
+  back: "M3 3h2v10H3zM13 3v10L6 8z",
+  forward: "M11 3h2v10h-2zM3 3v10l7-5z",
+  impact:
+    "M8 0l1.4 4.6L13.7 2.3 11.4 6.6 16 8l-4.6 1.4 2.3 4.3-4.3-2.3L8 16l-1.4-4.6-4.3 2.3 2.3-4.3L0 8l4.6-1.4L2.3 2.3l4.3 2.3z",
+  home: "M8 1l8 7h-2.5v6h-4v-4h-3v4h-4V8H0z",
+};
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
+
+// What each key's last player was doing, so that a slider changes the motion and nothing else.
+const remembered = new Map();
+
+// Elements are made one by one, never from text, so nothing in a scene can become markup.
+function make(parent, name, attributes = {}, text = "") {
+  const isDrawing = name === "svg" || name === "path";
+  const space = `http://www.w3.org/${isDrawing ? "2000/svg" : "1999/xhtml"}`;
+  const element = parent.appendChild(document.createElementNS(space, name));
+  for (const pair of Object.entries(attributes)) element.setAttribute(...pair);
+  element.textContent = text;
+  return element;
+}
+
+class Player extends HTMLElement {
+  connectedCallback() {
+    // While a page loads, an element is connected before its children have been parsed.
+    if (document.readyState === "loading") {
+      document.addEventListener("DOMContentLoaded", () => this.connectedCallback(), { once: true });
+      return;
+    }
+    if (!this.isConnected || (!this.painter && !this.build())) return;
+    const sight = new IntersectionObserver((entries) => {
+      this.visible = entries.at(-1).isIntersecting;
+      this.wake();
+    });
+    const size = new ResizeObserver(() => this.refresh());
+    const theme = new MutationObserver(() => this.refresh());
+    sight.observe(this.canvas);
+    size.observe(this.canvas);
+    for (const root of [document.documentElement, document.body]) {
+      theme.observe(root, { attributes: true });
+    }
+    const listening = new AbortController();
+    const options = { signal: listening.signal };
+    matchMedia("(prefers-color-scheme: dark)").addEventListener(
+      "change",
+      () => this.refresh(),
+      options,
+    );
+    // JupyterLab loads a theme's colours some time after it names the theme.
+    document.addEventListener("load", () => this.refresh(), { ...options, capture: true });
+    this.watchers = [sight, size, theme, { disconnect: () => listening.abort() }];
+  }
+
+  disconnectedCallback() {
+    for (const watcher of this.watchers ?? []) watcher.disconnect();
+    this.visible = false;
+  }
+
+  build() {
+    const scene = JSON.parse(this.querySelector("script")?.textContent ?? "{}");
+    if (scene.format !== FORMAT) return false;
+    const root = this.attachShadow({ mode: "open", delegatesFocus: true });
+    // The image has done its job, and would go on moving unseen.
+    this.querySelector("img")?.remove();
+    make(root, "style", {}, STYLE);
+    const frame = make(root, "div", { class: "player", style: `width:${scene.size[0]}px` });
+    this.scene = scene;
+    this.canvas = make(frame, "canvas", {
+      role: "img",
+      "aria-label": scene.description,
+      tabindex: 0,
+    });
+    this.canvas.style.aspectRatio = scene.size.join("/");
+    this.painter = new Painter(scene, this.canvas);
+    [this.start, this.end] = [this.painter.times[0], this.painter.times.at(-1)];
+    const playing = this.end > this.start && !reducedMotion.matches;
+    this.state = remembered.get(scene.key) ?? { time: this.start, playing, speed: 1, ...this.home };
+    this.state.time = clamp(this.state.time, this.start, this.end);
+    if (!this.state.view !== !scene.camera.view) Object.assign(this.state, this.home);
+    if (scene.key) remembered.set(scene.key, this.state);
+    if (this.end > this.start) this.buildControls(make(frame, "div", { class: "controls" }));
+    this.reset = this.button(frame, "home", "Reset the view (0)", () => this.set(this.home));
+    this.listen();
+    return true;
+  }
+
+  get home() {
+    return { view: this.scene.camera.view, zoom: 1, pan: [0, 0] };
+  }
+
+  button(parent, icon, label, action) {
+    const button = make(parent, "button", { class: icon, title: label, "aria-label": label });
+    make(make(button, "svg", { viewBox: "0 0 16 16", "aria-hidden": true }), "path", {
+      d: ICONS[icon],
+    });
+    button.onclick = action;
+    return button;
+  }
+
+  buildControls(bar) {
+    this.toggle = this.button(bar, "play", "Play", () => this.playOrPause());
+    this.button(bar, "back", "Step back (Left)", () => this.step(-1));
+    this.button(bar, "forward", "Step forward (Right)", () => this.step(1));
+    if (this.scene.impacts.length) {
+      this.button(bar, "impact", "Next impact (N; P for the one before)", (event) =>
+        this.jump(event.shiftKey ? -1 : 1),
+      );
+    }
+    const track = make(bar, "div", { class: "track" });
+    const ticks = make(track, "svg", { viewBox: `0 0 ${TICKS} 1`, preserveAspectRatio: "none" });
+    const places = new Set(
+      this.scene.impacts.map(([time]) => Math.round(TICKS * this.share(time))),
+    );
+    make(ticks, "path", { d: [...places].map((x) => `M${x} 0v1`).join("") });
+    this.slider = make(track, "input", { type: "range", max: TICKS, "aria-label": "Time" });
+    this.slider.oninput = () => this.seek(this.slider.value / TICKS);
+    this.clock = make(bar, "span", { class: "clock" });
+    const speeds = make(bar, "select", { "aria-label": "Speed", title: "Speed" });
+    for (const speed of SPEEDS) {
+      make(
+        speeds,
+        "option",
+        { value: speed },
+        `${Number((speed * this.scene.speed).toPrecision(3))}×`,
+      );
+    }
+    speeds.value = this.state.speed;
+    speeds.onchange = () => this.set({ speed: Number(speeds.value) });
+    this.news = make(bar.parentNode, "div", { class: "news", role: "status" });
+  }
+
+  listen() {
+    const { canvas, scene, state } = this;
+    // These tell JupyterLab to leave the keys alone while the player has the focus.
+    this.dataset.lmSuppressShortcuts = "true";
+    this.shadowRoot.addEventListener("keydown", (event) => this.press(event));
+    // Where an event happened, in the scene's pixels.
+    const at = (event) =>
+      [event.offsetX, event.offsetY].map((x) => (x * scene.size[0]) / canvas.clientWidth);
+    canvas.onpointerdown = (down) => {
+      let last = at(down);
+      const within = ([x, y, w, h]) =>
+        last[0] >= x && last[0] <= x + w && last[1] >= y && last[1] <= y + h;
+      const plot = scene.timeAxes.find(within);
+      canvas.setPointerCapture(down.pointerId);
+      canvas.onpointermove = (event) => {
+        const move = minus(at(event), last);
+        last = at(event);
+        if (plot) this.seek((last[0] - plot[0]) / plot[2]);
+        else if (state.view && !event.shiftKey) this.orbit(-0.5 * move[0], 0.5 * move[1]);
+        else if (state.view || state.zoom !== 1) this.set({ pan: plus(state.pan, move) });
+      };
+      canvas.onpointermove(down);
+    };
+    canvas.onlostpointercapture = () => {
+      canvas.onpointermove = null;
+    };
+    canvas.ondblclick = () => this.set(this.home);
+    // The wheel scrolls the notebook, unless the picture was clicked first or this is a pinch.
+    const zoom = (event) => {
+      if (!event.ctrlKey && !(state.view && this.shadowRoot.activeElement === canvas)) return;
+      event.preventDefault();
+      this.zoom(Math.exp(-clamp(event.deltaY, -40, 40) / 250));
+    };
+    canvas.addEventListener("wheel", zoom, { passive: false });
+    if (state.view) {
+      canvas.classList.add("spatial");
+      canvas.title = "Drag to turn; click, then scroll to zoom";
+    }
+  }
+
+  press(event) {
+    const control = event.target.localName;
+    const isItsOwn =
+      control === "select" || (control === "button" && [" ", "Enter"].includes(event.key));
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (isItsOwn) return event.stopPropagation();
+    const action = {
+      " ": () => this.playOrPause(),
+      ArrowLeft: () => this.step(event.shiftKey ? -10 : -1),
+      ArrowRight: () => this.step(event.shiftKey ? 10 : 1),
+      Home: () => this.seek(0),
+      End: () => this.seek(1),
+      n: () => this.jump(1),
+      p: () => this.jump(-1),
+      a: () => this.orbit(-10, 0),
+      d: () => this.orbit(10, 0),
+      w: () => this.orbit(0, 10),
+      s: () => this.orbit(0, -10),
+      "+": () => this.zoom(1.25),
+      "=": () => this.zoom(1.25),
+      "-": () => this.zoom(0.8),
+      0: () => this.set(this.home),
+    }[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    if (!action) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action();
+  }
+
+  share(time) {
+    return (time - this.start) / (this.end - this.start);
+  }
+
+  playOrPause() {
+    const { playing, time } = this.state;
+    const from = !playing && time >= this.end ? this.start : time;
+    this.set({ playing: !playing && this.end > this.start, time: from });
+  }
+
+  seek(share) {
+    this.set({ playing: false, time: this.start + clamp(share, 0, 1) * (this.end - this.start) });
+  }
+
+  step(count) {
+    const { times } = this.painter;
+    const row = this.painter.rowAt(this.state.time);
+    const isBetween = count < 0 && times[row] < this.state.time;
+    this.set({ playing: false, time: times[clamp(row + count + isBetween, 0, times.length - 1)] });
+  }
+
+  jump(direction) {
+    const impacts = direction > 0 ? this.scene.impacts : [...this.scene.impacts].reverse();
+    const next = impacts.find(([time]) => direction * (time - this.state.time) > 0) ?? impacts[0];
+    if (next) this.set({ playing: false, time: next[0] });
+  }
+
+  orbit(around, up) {
+    const { view } = this.state;
+    if (view) this.set({ view: [view[0] + around, clamp(view[1] + up, -90, 90)] });
+  }
+
+  zoom(factor) {
+    const zoom = clamp(this.state.zoom * factor, 0.2, 20);
+    this.set({ zoom, pan: this.state.pan.map((x) => (x * zoom) / this.state.zoom) });
+  }
+
+  set(changes) {
+    Object.assign(this.state, changes);
+    this.show();
+    this.wake();
+  }
+
+  // Frames are asked for only while the player is both playing and in sight.
+  wake() {
+    if (this.waiting || !this.visible || !this.state.playing) return;
+    const advance = (last) => (now) => {
+      const { state, scene } = this;
+      this.waiting = this.visible && state.playing;
+      if (!this.waiting) return;
+      const seconds = Math.min((now - (last ?? now)) / 1000, 0.25);
+      this.held = state.time < this.end ? 0 : (this.held ?? 0) + seconds;
+      const time = Math.min(state.time + seconds * state.speed * scene.speed, this.end);
+      state.time = this.held > scene.pause ? this.start : time;
+      this.show();
+      requestAnimationFrame(advance(now));
+    };
+    this.waiting = true;
+    requestAnimationFrame(advance(null));
+  }
+
+  // Light text around the player means a dark page, whichever notebook or site this is.
+  refresh() {
+    const ink = getComputedStyle(this).color.match(/[\d.]+/g) ?? [0, 0, 0];
+    this.dark = dot([0.3, 0.6, 0.1], ink) > 140;
+    this.canvas.parentNode.classList.toggle("dark", this.dark);
+    const width = Math.round((this.canvas.clientWidth || this.scene.size[0]) * devicePixelRatio);
+    this.canvas.width = width;
+    this.canvas.height = Math.round((width * this.scene.size[1]) / this.scene.size[0]);
+    this.show();
+  }
+
+  show() {
+    const { state, scene } = this;
+    this.painter.paint(state.time, state, this.dark);
+    this.reset.hidden = Object.entries(this.home).every(([name, x]) => `${state[name]}` === `${x}`);
+    if (!this.slider) return;
+    const digits = clamp(3 - Math.floor(Math.log10(this.end - this.start)), 0, 12);
+    const reading = `t = ${state.time.toFixed(digits)} s`;
+    this.clock.textContent = reading;
+    this.clock.style.minWidth = `${this.end.toFixed(digits).length + 4}ch`;
+    this.slider.value = TICKS * this.share(state.time);
+    // A screen reader would read out every frame.
+    if (!state.playing) this.slider.setAttribute("aria-valuetext", reading);
+    const verb = state.playing ? "Pause" : "Play";
+    if (this.toggle.title !== `${verb} (Space)`) {
+      this.toggle.title = `${verb} (Space)`;
+      this.toggle.setAttribute("aria-label", verb);
+      this.toggle.querySelector("path").setAttribute("d", ICONS[verb.toLowerCase()]);
+    }
+    const index = state.playing ? -1 : scene.impacts.findIndex(([time]) => time === state.time);
+    const [time, names] = scene.impacts[index] ?? [];
+    const news =
+      index < 0 ? "" : `Impact ${index + 1} at t = ${time.toFixed(digits + 2)} s: ${names}`;
+    if (this.news.textContent !== news) this.news.textContent = news;
+  }
+}
+
+customElements.define(TAG, Player);

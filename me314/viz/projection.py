@@ -1,0 +1,167 @@
+"""Marks in the world, flattened into marks on the screen. player.js does the same, live."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from me314.viz.camera import Camera
+from me314.viz.marks import BODIES, Array, Mark, circle, squeeze, stack, unit
+
+LAMP = np.array([-0.35, 0.75, 0.56])  # in the camera's axes: above the viewer's left shoulder
+FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+THIN_TUBE = 5  # pixels of radius, below which nobody sees a cylinder's ends
+
+
+def flatten(marks: list[Mark], camera: Camera) -> tuple[list[list[Mark]], Array]:
+    """Return what each mark looks like, and (times, marks): the order to paint them in."""
+    pictures = [[_tidy(part) for part in _picture(mark, camera)] for mark in marks]
+    nearness = [
+        camera.project(mark.placed.mean(axis=1, keepdims=True))[:, 0, 2]
+        if camera.view is not None and mark.layer == BODIES
+        else np.zeros(1)
+        for mark in marks
+    ]
+    if not marks:
+        return [], np.zeros((1, 0), dtype=int)
+    depth = np.stack(np.broadcast_arrays(*nearness), axis=1).round(3)
+    layers = np.broadcast_to([mark.layer for mark in marks], depth.shape)
+    return pictures, squeeze(np.lexsort((depth, layers)))
+
+
+def _tidy(mark: Mark) -> Mark:
+    tracks: dict[str, Any] = {name: squeeze(x.round(6)) for name, x in mark.tracks.items()}
+    return replace(mark, **tracks)
+
+
+def _picture(mark: Mark, camera: Camera) -> list[Mark]:
+    if mark.kind == "trace":
+        # The trail stays put in the world, so a moving camera only shifts it.
+        path = replace(camera, target=camera.target[:1]).project(mark.points)[:, 0, :2]
+        shift = camera.project(camera.target[None, :1])[:, 0, :2]
+        pose = _pose(shift - (camera.width / 2, camera.height / 2))
+        return [replace(mark, points=path[None], pose=pose)]
+    if mark.pose is not None and (posed := _posed(mark, mark.pose, camera)):
+        return [posed]
+    seen = camera.project(mark.placed)
+    flat = replace(mark, points=seen[..., :2], pose=None)
+    if mark.kind == "arrow":
+        return _arrow(flat)
+    if mark.kind == "flash":
+        rays = (circle(0.2, 0.2 + 2 * np.pi, 9)[:-1, None] * [[8], [17]]).reshape(1, -1, 2)
+        return [replace(flat, kind="strokes", points=rays, pose=_pose(flat.points[:, 0]))]
+    if mark.kind == "ball":
+        radius = mark.size * camera.scale
+        return [_solid(flat, circle(), _pose(flat.points[:, 0], (1, 0), radius, radius), "ball")]
+    if mark.kind == "tube":
+        return _tube(flat, seen, mark.size * camera.scale)
+    if mark.kind == "block":
+        return [_face(flat, seen[:, face]) for face in FACES]
+    return [flat]
+
+
+def _posed(mark: Mark, pose: Array, camera: Camera) -> Mark | None:
+    """Keep a flat shape's own points, with a pose on the screen, where that is possible."""
+    if mark.kind == "block" or len(mark.points) > 1 or mark.points[..., 2].any():
+        return None
+    origin = camera.project(pose[:, None, :, 3])[:, 0, :2]
+    linear = camera.axes[:2] @ pose[:, :, :2] * [[1], [-1]]
+    if camera.view is None or mark.facing:
+        points = mark.points[..., :2] * camera.scale * (1, -1)
+        x = linear[:, :, 0]
+        return replace(mark, points=points, pose=_pose(origin, unit(x), np.linalg.norm(x, axis=1)))
+    if len(squeeze(linear)) == 1:
+        points = mark.points[..., :2] @ linear[0].T * camera.scale
+        return replace(mark, points=points, pose=_pose(origin))
+    return None
+
+
+def _pose(origin: Array, along: Any = (1, 0), length: Any = 1.0, width: Any = 1.0) -> Array:
+    """Return (times, 2, 3): scale by length and width, turn x to ``along``, move to the origin."""
+    x = np.atleast_2d(along)
+    columns = x * np.reshape(length, (-1, 1)), x[:, ::-1] * (-1, 1) * width, origin
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+
+def _arrow(mark: Mark) -> list[Mark]:
+    tail, tip = mark.points[:, 0], mark.points[:, 1]
+    along = unit(tip - tail)
+    head = np.minimum(3.5 + 3.5 * mark.width, np.linalg.norm(tip - tail, axis=1))[:, None]
+    neck, barb = tip - head * along, 0.36 * head * along[:, ::-1] * (-1, 1)
+    return [
+        replace(mark, kind="line", points=stack(tail, neck)),
+        replace(mark, kind="area", points=stack(tip, neck + barb, neck - barb), fill=1, width=0),
+    ]
+
+
+def _solid(mark: Mark, corners: Any, pose: Array, shade: str) -> Mark:
+    points = np.asarray(corners, dtype=float)[None]
+    return replace(mark, kind="area", points=points, pose=pose, fill=1, width=0, shade=shade)
+
+
+def _tube(mark: Mark, seen: Array, radius: float) -> list[Mark]:
+    start, end = mark.points[:, 0], mark.points[:, 1]
+    along, length = unit(end - start), np.linalg.norm(end - start, axis=1)
+    wall = [(0, -1), (1, -1), (1, 1), (0, 1)]
+    side = _solid(mark, wall, _pose(start, along, length, radius), "tube")
+    if radius < THIN_TUBE:
+        return [side]
+    tilt = unit(seen[:, 1] - seen[:, 0])[:, 2]  # positive when the end is nearer than the start
+    rims, lids = [], []
+    for centre, facing in ((start, -tilt), (end, tilt)):
+        rims.append(
+            _solid(mark, circle(), _pose(centre, along, radius * abs(tilt), radius), "tube")
+        )
+        lid = _solid(mark, circle(), _pose(centre, along, radius * facing.clip(0), radius), "")
+        lids.append(replace(lid, light=np.array([0.7])))
+    return [*rims, side, *lids]
+
+
+def _face(mark: Mark, corners: Array) -> Mark:
+    upright = corners * (1, -1, 1)
+    normal = unit(np.cross(upright[:, 1] - upright[:, 0], upright[:, 3] - upright[:, 0]))
+    return replace(
+        mark,
+        kind="area",
+        points=corners[..., :2],
+        fill=1,
+        width=1,
+        opacity=mark.opacity * (normal[:, 2] > 1e-9),
+        light=0.5 + 0.32 * normal @ LAMP,
+    )
+
+
+def clear_of_balls(marks: list[Mark]) -> list[Mark]:
+    """Cut out the parts of tubes that lie inside balls.
+
+    Painting from far to near is right only for things that do not pass through each other.
+    """
+    balls = [mark for mark in marks if mark.kind == "ball"]
+    return [
+        part for mark in marks for part in (_cut(mark, balls) if mark.kind == "tube" else [mark])
+    ]
+
+
+def _cut(tube: Mark, balls: list[Mark]) -> list[Mark]:
+    start, axis = tube.points[:, 0], tube.points[:, 1] - tube.points[:, 0]
+    length = np.linalg.norm(axis, axis=1)
+    if length.min() <= 1e-9 * length.max():
+        return [tube]
+    hidden = []
+    for ball in balls:
+        reach = ball.points[:, 0] - start
+        share = (reach * axis).sum(axis=1) / length**2
+        off_axis = np.linalg.norm(reach - share[:, None] * axis, axis=1).max()
+        if ball.size > tube.size and off_axis < 0.1 * ball.size and np.ptp(share) < 1e-3:
+            half = np.sqrt(ball.size**2 - tube.size**2) / length.max()
+            hidden.append((share[0] - half, share[0] + half))
+    parts, done = [], 0.0
+    for low, high in [*sorted(hidden), (1.0, 1.0)]:
+        if done < min(low, 1):
+            parts.append(
+                replace(tube, points=stack(start + done * axis, start + min(low, 1) * axis))
+            )
+        done = max(done, high)
+    return parts

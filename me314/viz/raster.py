@@ -1,0 +1,173 @@
+"""A scene drawn by matplotlib: on a student's axes, or frame by frame for PNG, GIF and MP4."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.mathtext import MathTextParser
+from matplotlib.patches import Circle, Polygon
+from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox, Transform
+from PIL import Image
+
+from me314.errors import Error
+from me314.viz.lettering import plain
+from me314.viz.marks import NEUTRALS, Mark, lit, paints
+from me314.viz.projection import flatten
+from me314.viz.scene import PAUSE, Scene
+
+DPI = 96  # so that a pixel of the scene is a pixel of the figure
+POINT = 72 / DPI  # matplotlib measures lines and letters in points
+FILM_RATE = 25  # frames a second; a GIF counts in hundredths of a second, and this divides them
+LONGEST_FILM = 120  # seconds
+
+
+def typeset(label: str) -> str:
+    """Return a label that matplotlib can draw: LaTeX that it does not know becomes plain text."""
+    try:
+        if "$" in label:
+            MathTextParser("path").parse(label)
+    except (ValueError, RecursionError):
+        return plain(label).replace("$", r"\$")
+    return label
+
+
+def artists(scene: Scene, transform: Transform) -> list[Artist]:
+    """Draw the picture of a still scene, back to front. The transform starts from its pixels."""
+    pictures, order = flatten(scene.marks, scene.camera)
+    return [
+        _artist(mark, transform) for i in order[0] for mark in pictures[i] if np.any(mark.opacity)
+    ]
+
+
+def _artist(mark: Mark, transform: Transform) -> Artist:
+    points, (inside, line) = mark.placed[0], paints(mark)
+    common: dict[str, Any] = {"transform": transform, "alpha": float(np.ravel(mark.opacity)[0])}
+    if mark.kind == "text":
+        x, y = points[0] + mark.offset + (0, 0.33 * mark.size)
+        common["ha"] = {"start": "left", "middle": "center", "end": "right"}[mark.align]
+        return Text(
+            x,
+            y,
+            typeset(mark.text),
+            color=line,
+            fontsize=mark.size * POINT * (1.12 if mark.text.startswith("$") else 0.92),
+            math_fontfamily="stix",
+            path_effects=[
+                withStroke(linewidth=2.2, foreground="white", alpha=0.75 * common["alpha"])
+            ],
+            **common,
+        )
+    if mark.shade:
+        return _shaded(mark, common)
+    common |= {"linewidth": mark.width * POINT, "capstyle": "round", "joinstyle": "round"}
+    if mark.dashed:
+        common["linestyle"] = (0, (5 / mark.width, 4 / mark.width))
+    if mark.kind in ("strokes", "line"):
+        lines = points.reshape(-1, 2, 2) if mark.kind == "strokes" else [points]
+        return LineCollection(list(lines), colors=line, **common)
+    common |= {"facecolor": inside or "none", "edgecolor": line or "none"}
+    return (
+        Circle(points[0], mark.size, **common) if mark.kind == "dot" else Polygon(points, **common)
+    )
+
+
+def _shaded(mark: Mark, common: dict[str, Any]) -> Artist:
+    """Matplotlib has no gradients, so paint ever smaller and lighter copies of the unit shape."""
+    assert mark.pose is not None
+    shares = np.linspace(0, 1, 24 if common["alpha"] == 1 else 1, endpoint=False)
+    corners = mark.points[0]
+    if mark.shade == "ball":
+        layers = [corners * (1 - share) + share * np.array([-0.34, -0.44]) for share in shares]
+        lights = np.interp(shares, (0, 0.45, 1), (0.15, 0.5, 0.95))
+    else:
+        layers = [corners.clip((-1, share - 1), (1, 1 - share)) for share in shares]
+        lights = 0.2 + 0.55 * shares
+    placed = [layer @ mark.pose[0, :, :2].T + mark.pose[0, :, 2] for layer in layers]
+    colors = [lit(mark.color, light if len(shares) > 1 else 0.5) for light in lights]
+    return PolyCollection(placed, facecolors=colors, linewidths=0, **common)
+
+
+def images(scene: Scene, rows: Any, zoom: float = 1, clock: bool = False) -> Iterator[Image.Image]:
+    """Draw some instants. What never changes in the plots is drawn once."""
+    figure = Figure((scene.width / DPI, scene.height / DPI), DPI * zoom, facecolor="white")
+    canvas, ax = FigureCanvasAgg(figure), figure.add_axes((0, 0, 1, 1))
+    ax.set(xlim=(0, scene.width), ylim=(scene.height, 0))
+    ax.set_axis_off()
+    view = Bbox.from_bounds(0, 0, scene.camera.width * zoom, scene.height * zoom)
+    is_live = [mark.moves or mark.points[0, 0, 0] < scene.camera.width for mark in scene.overlay]
+    for mark, live in zip(scene.overlay, is_live, strict=True):
+        if not live:
+            ax.add_artist(_artist(mark, ax.transData)).set_zorder(1)
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+    for row in rows:
+        still = scene.still(row)
+        picture = artists(still, ax.transData)
+        for artist in picture:
+            artist.set_clip_box(view)
+        marks = [mark for mark, live in zip(still.overlay, is_live, strict=True) if live]
+        picture += [_artist(mark, ax.transData) for mark in marks]
+        if clock:
+            where = (scene.camera.width or scene.width) - 8, 17
+            style: dict[str, Any] = {"color": NEUTRALS["grey"], "size": 8, "ha": "right"}
+            picture.append(
+                Text(*where, f"t = {still.times[0]:#.3g} s", transform=ax.transData, **style)
+            )
+        canvas.restore_region(background)
+        for artist in picture:
+            artist.set_figure(figure)
+            ax.draw_artist(artist)
+        yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def _film(scene: Scene, zoom: float) -> Iterator[Image.Image]:
+    seconds = np.ptp(scene.times) / scene.speed
+    if seconds > LONGEST_FILM:
+        raise Error(
+            f"this film would last {seconds:.0f} s, past the limit of {LONGEST_FILM}; raise speed="
+        )
+    times = np.linspace(scene.times[0], scene.times[-1], round(seconds * FILM_RATE) + 1)
+    rows = np.interp(times, scene.times, np.arange(len(scene.times))).round().astype(int)
+    return images(scene, rows, zoom, clock=True)
+
+
+def write_gif(scene: Scene, path: Path) -> None:
+    """Write a GIF that loops."""
+    frames = [image.quantize(255, Image.Quantize.FASTOCTREE) for image in _film(scene, 1)]
+    durations = [1000 // FILM_RATE] * (len(frames) - 1) + [round(1000 * PAUSE)]
+    frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+
+
+def write_mp4(scene: Scene, path: Path) -> None:
+    """Write an MP4 through ffmpeg."""
+    ffmpeg = shutil.which("ffmpeg")
+    if ffmpeg is None:
+        raise Error("an MP4 needs the program ffmpeg, which is not installed; save a .gif or .html")
+    frames = _film(scene, 2)
+    source = ["-f", "image2pipe", "-vcodec", "ppm", "-framerate", str(FILM_RATE), "-i", "-"]
+    # Most players can show only this pixel format, and it needs even sides.
+    target = ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p", "-f", "mp4"]
+    command = [ffmpeg, "-y", "-loglevel", "error", *source, *target, f"file:{path}"]
+    with tempfile.TemporaryFile() as log:
+        try:
+            with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as process:
+                assert process.stdin is not None
+                for frame in frames:
+                    frame.save(process.stdin, "PPM")
+        except BrokenPipeError:
+            process.wait()  # It has given up, and its log says why.
+        if process.returncode:
+            log.seek(0)
+            raise Error(f"ffmpeg failed: {log.read().decode(errors='replace').strip()}")

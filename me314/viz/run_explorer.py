@@ -1,0 +1,174 @@
+"""``explore``: sliders for a model's parameters, its start and its restitution."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+import me314 as md
+from me314.arguments import as_list
+from me314.errors import ModelError, SimulationError, listing, raise_faults, suggestion
+from me314.symbolic import dot, is_variable, name_of, symbols_in
+from me314.viz.animation import animate
+from me314.viz.lettering import label_of
+from me314.viz.scene import ALONE, BESIDE_PLOTS
+from me314.viz.sliders import Explorer, check_sliders, make_slider
+
+_FOR_SIMULATE = ("t_start", "t_eval", "rtol", "atol", "method", "dt", "max_step")
+
+
+@dataclass(frozen=True)
+class _Dial:
+    """One thing that a slider can set: an entry of one of the arguments of ``simulate``."""
+
+    argument: str
+    entry: Any
+    label: str
+    start: Any
+
+
+def explore(
+    model: Any,
+    q0: Any = None,
+    qdot0: Any = None,
+    t_end: float = 10.0,
+    *,
+    sliders: Mapping[Any, Any],
+    params: Mapping[Any, Any] | None = None,
+    contacts: Any = (),
+    shapes: Any = None,
+    **options: Any,
+) -> Explorer:
+    """Simulate and animate again whenever a slider moves. Nothing is derived or compiled again.
+
+    The arguments are those of :func:`me314.simulate` and :func:`me314.animate`. ``sliders`` maps
+    each thing to ``(low, high)``, ``(low, high, step)`` or a widget of your own. A thing is a
+    parameter; a coordinate or its rate, for its starting value; a contact, for its restitution;
+    "restitution", for that of all contacts; or "t_end".
+
+    The model may instead be a function, which is given the sliders' values by name and returns
+    a run, an animation, or matplotlib's axes.
+    """
+    check_sliders(sliders)
+    solver = {name: options.pop(name) for name in _FOR_SIMULATE if name in options}
+    if callable(model):
+        return _explore_function(model, sliders, params or {}, shapes, options)
+    if not isinstance(model, md.Equations):
+        raise ModelError(f"explore needs equations of motion, or a function, not {model!r:.40}")
+    if q0 is None:
+        raise ModelError("explore needs the starting coordinates q0, as md.simulate does")
+    qdot0 = [0.0] * len(model.q) if qdot0 is None else qdot0
+    given: dict[str, dict[Any, Any]] = {
+        "q0": dict(q0) if isinstance(q0, Mapping) else dict(enumerate(as_list(q0))),
+        "qdot0": dict(qdot0) if isinstance(qdot0, Mapping) else dict(enumerate(as_list(qdot0))),
+        "params": {name_of(key): value for key, value in (params or {}).items()},
+        "t_end": {0: t_end},
+        "restitution": {},
+    }
+    contacts = as_list(contacts)
+    known = _dials(
+        model, given, contacts, by_name=(isinstance(q0, Mapping), isinstance(qdot0, Mapping))
+    )
+    names = [name_of(key) for key in sliders]
+    raise_faults(
+        "these sliders would change nothing",
+        [
+            f"{name} is not a parameter, coordinate, rate or contact of this model"
+            + (suggestion(name, known) or f"; it has {listing(known)}")
+            for name in names
+            if name not in known
+        ],
+    )
+    controls = {
+        name: make_slider(name, known[name].label, span, known[name].start)
+        for name, span in zip(names, sliders.values(), strict=True)
+    }
+
+    def simulate(**values: float) -> Any:
+        chosen = {argument: dict(entries) for argument, entries in given.items()}
+        for name, value in values.items():
+            chosen[known[name].argument][known[name].entry] = value
+        bounce = chosen["restitution"]
+        positions, rates = (
+            chosen[name] if isinstance(original, Mapping) else list(chosen[name].values())
+            for name, original in (("q0", q0), ("qdot0", qdot0))
+        )
+        walls = [
+            replace(c, restitution=bounce.get(c.name, bounce.get(None, c.restitution)))
+            if bounce
+            else c
+            for c in contacts
+        ]
+        arguments = {"params": chosen["params"], "contacts": walls, "progress": False, **solver}
+        return md.simulate(model, positions, rates, chosen["t_end"][0], **arguments)
+
+    return _explorer(simulate, controls, shapes, options)
+
+
+def _dials(
+    eom: Any, given: dict[str, Any], contacts: list[Any], by_name: tuple[bool, bool]
+) -> dict[str, _Dial]:
+    """List, by name, all that sliders could set."""
+    dials = {"t_end": _Dial("t_end", 0, "end time", given["t_end"][0])}
+    for contact in contacts:
+        label = f"e, {contact.name}"
+        dials[contact.name] = _Dial("restitution", contact.name, label, contact.restitution)
+    if contacts:
+        dials["restitution"] = _Dial("restitution", None, "restitution", contacts[0].restitution)
+    in_contacts = symbols_in([part for c in contacts for part in (c.gap, c.restitution)])
+    for name in [*eom.parameters, *given["params"], *sorted(map(name_of, in_contacts - {md.t}))]:
+        dials[name] = _Dial("params", name, label_of(sp.Symbol(name)), given["params"].get(name))
+    for argument, variables, is_dict in zip(
+        ("q0", "qdot0"), (eom.q, map(dot, eom.q)), by_name, strict=True
+    ):
+        start = given[argument]
+        for index, (variable, x) in enumerate(zip(variables, eom.q, strict=True)):
+            # A dict of rates may be keyed by the rates or by their coordinates.
+            spellings = (name_of(variable), name_of(x))
+            entry = (
+                next((key for key in start if name_of(key) in spellings), variable)
+                if is_dict
+                else index
+            )
+            dials[name_of(variable)] = _Dial(
+                argument, entry, label_of(variable) + "(0)", start.get(entry, 0)
+            )
+        for key in start if is_dict else ():  # Kane's speeds
+            dials.setdefault(name_of(key), _Dial(argument, key, label_of(key) + "(0)", start[key]))
+    return dials
+
+
+def _explore_function(
+    function: Any, sliders: Mapping[Any, Any], params: Mapping[Any, Any], shapes: Any, options: Any
+) -> Explorer:
+    starts = {name: p.default for name, p in inspect.signature(function).parameters.items()}
+    fixed = {name_of(key): value for key, value in params.items()}
+    controls = {}
+    for key, span in sliders.items():
+        name = name_of(key)
+        label = label_of(key if isinstance(key, sp.Basic) and is_variable(key) else name)
+        controls[name] = make_slider(name, label, span, (starts | fixed).get(name))
+    return _explorer(lambda **values: function(**fixed | values), controls, shapes, options)
+
+
+def _explorer(function: Any, controls: dict[str, Any], shapes: Any, options: Any) -> Explorer:
+    # The picture keeps its size, so that the page does not jump while a slider is dragged.
+    look = {"size": ALONE if options.get("plots") is None else BESIDE_PLOTS, **options}
+
+    def draw(explorer: Explorer) -> str:
+        try:
+            result = function(**explorer.values)
+        except SimulationError as error:
+            if np.size(getattr(error.trajectory, "t", ())) < 2:
+                raise
+            result, explorer._error = error.trajectory, error
+        if hasattr(result, "equations"):
+            explorer._run, result = result, animate(result, shapes, **look)
+        return explorer.picture(result)
+
+    return Explorer(controls, draw)

@@ -1,0 +1,184 @@
+"""Shapes for bodies. Each rides on frames, and its sizes may be expressions of the parameters.
+
+Wherever a shape wants a place it takes a frame, a body, a 4x4 matrix, or a point ``(x, y)``.
+"""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from me314.errors import ModelError
+from me314.viz.marks import Array, Mark, circle, color_of, outline, stack
+from me314.viz.stage import Stage, span
+
+TINT = 0.42  # of a flat body's inside: light enough for a label or an arrow to show on it
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Anything that can be drawn. Each has a ``color``, an ``opacity`` and perhaps a ``label``."""
+
+    _: KW_ONLY
+    color: Any = None
+    opacity: float = 1.0
+    label: Any = None
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        """Return what to draw."""
+        raise NotImplementedError
+
+    def hue(self, otherwise: str) -> str:
+        """Return the colour that was asked for, or else the shape's usual one."""
+        return color_of(otherwise if self.color is None else self.color)
+
+
+@dataclass(frozen=True, eq=False)
+class Rod(Shape):
+    """A link from ``start`` to ``end``, with a pin at each unless ``pins`` is false."""
+
+    start: Any
+    end: Any
+    width: Any = None
+    pins: bool = True
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        start, end = stage.point(self.start), stage.point(self.end)
+        radius, color = stage.size(self.width, "width", pixels=9) / 2, self.hue("blue")
+        lengths = np.linalg.norm(end - start, axis=1)
+        length = lengths.mean() or 1e-9 * radius or 1.0
+        pose = span(start, end, lengths / length)
+        side = pose[:, :, 1]
+        label = stage.caption(self.label, (start + end) / 2 + radius * side, side)
+        if stage.spatial:
+            radius *= 0.8 if self.width is None else 1
+            tube = Mark("tube", stack(start, end), color=color, size=radius)
+            joints = [
+                Mark("ball", p[:, None], color="grey", size=1.6 * radius) for p in (start, end)
+            ]
+            return [tube, *joints * self.pins, *label]
+        cap = radius * circle(-np.pi / 2, np.pi / 2, 9)
+        body = outline([cap + np.array([length, 0]), -cap])
+        pin = np.clip(0.45 * radius / stage.pixel, 1.5, 4)
+        pins = [Mark("dot", p[:, None], fill=0, width=1, size=pin) for p in (start, end)]
+        return [Mark("area", body, pose, color, TINT), *pins * self.pins, *label]
+
+
+@dataclass(frozen=True, eq=False)
+class Box(Shape):
+    """A rectangle centred on a frame, or with a ``depth`` a solid box.
+
+    A ``hollow`` box is a container: its sizes are the inner ones, and its walls lie outside them.
+    """
+
+    frame: Any
+    width: Any
+    height: Any = None
+    depth: Any = None
+    hollow: bool = False
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        pose, color = stage.pose(self.frame), self.hue("blue")
+        x = stage.size(self.width, "width") / 2
+        y = x if self.height is None else stage.size(self.height, "height") / 2
+        label = stage.caption(self.label, pose[:, :, 3])
+        if self.depth is not None:
+            stage.spatial = True
+            z = stage.size(self.depth, "depth") / 2
+            corners = np.array(list(product((-x, x), (-y, y), (-z, z))))
+            if not self.hollow:
+                return [Mark("block", corners[None], pose, color), *label]
+            edges = [(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit]
+            return [
+                *(Mark("line", corners[None, edge], pose, color, width=2) for edge in edges),
+                *label,
+            ]
+        square = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
+        inner = square * (x, y)
+        if not self.hollow:
+            stage.points += list(Mark("area", outline(inner[:4]), pose).placed.swapaxes(0, 1))
+            return [Mark("area", outline(inner[:4]), pose, color, TINT), *label]
+        outer = inner + square * 8 * stage.pixel
+        # Going round the inside backwards leaves a hole.
+        walls = Mark("area", outline([outer, inner[::-1]]), pose, color, TINT, width=0)
+        rings = [Mark("area", outline(ring[:4]), pose, color) for ring in (inner, outer)]
+        return [walls, *rings, *label]
+
+
+@dataclass(frozen=True, eq=False)
+class Disc(Shape):
+    """A disc centred on a frame. With no radius it marks a point mass; a ``spoke`` shows spin."""
+
+    frame: Any
+    radius: Any = None
+    spoke: bool = False
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        centre, color = stage.point(self.frame), self.hue("orange")
+        radius = stage.size(self.radius, "radius", pixels=10)
+        label = _beside(stage, self.label, centre, radius)
+        if stage.spatial and self.radius is None:
+            return [Mark("ball", centre[:, None], color=color, size=radius), *label]
+        turns = self.spoke or stage.spatial
+        pose = stage.pose(self.frame) if turns else span(centre, centre)
+        count = 49 if radius > 16 * stage.pixel and not stage.spatial else 25
+        rim = outline(radius * circle(count=count)[:-1])
+        spoke = Mark("line", outline([(0, 0), (radius, 0)]), pose, width=1.2)
+        return [Mark("area", rim, pose, color, 0.7), *[spoke] * self.spoke, *label]
+
+
+@dataclass(frozen=True, eq=False)
+class Polygon(Shape):
+    """A flat plate, whose ``corners`` are points (x, y) in the frame's own axes."""
+
+    frame: Any
+    corners: Any
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        if not hasattr(self.corners, "__len__") or len(self.corners) < 3:
+            raise ModelError("it needs a list of three or more corners (x, y)")
+        corners = stack(*(stage.vector(corner) for corner in self.corners))
+        plate = Mark("area", corners, stage.pose(self.frame), self.hue("blue"), TINT)
+        stage.points += list(plate.placed.swapaxes(0, 1))
+        return [plate, *stage.caption(self.label, plate.placed.mean(axis=1))]
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere(Shape):
+    """A ball centred on a frame."""
+
+    frame: Any
+    radius: Any = None
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        stage.spatial = True
+        centre, radius = stage.point(self.frame), stage.size(self.radius, "radius", pixels=10)
+        ball = Mark("ball", centre[:, None], color=self.hue("orange"), size=radius)
+        return [ball, *_beside(stage, self.label, centre, radius)]
+
+
+@dataclass(frozen=True, eq=False)
+class Cylinder(Shape):
+    """A solid cylinder, from the centre of one end to the centre of the other."""
+
+    start: Any
+    end: Any
+    radius: Any = None
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        stage.spatial = True
+        start, end = stage.point(self.start), stage.point(self.end)
+        radius = stage.size(self.radius, "radius", pixels=4)
+        tube = Mark("tube", stack(start, end), color=self.hue("blue"), size=radius)
+        side = span(start, end)[:, :, 1]
+        return [tube, *stage.caption(self.label, (start + end) / 2 + radius * side, side)]
+
+
+def _beside(stage: Stage, label: Any, centre: Array, radius: float) -> list[Mark]:
+    """Label a round thing: inside if there is room, or else to its right."""
+    if radius > 18 * stage.pixel:
+        return stage.caption(label, centre)
+    return stage.caption(label, centre + radius * stage.screen[0], stage.screen[0])

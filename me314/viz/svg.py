@@ -1,0 +1,248 @@
+"""A scene as an SVG image that moves by itself, with no script: it plays wherever images show."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from me314.viz.lettering import pieces
+from me314.viz.marks import Array, Mark, lit, paints, squeeze, thin
+from me314.viz.projection import flatten
+from me314.viz.scene import PAUSE, Scene
+
+TOLERANCE = 0.4  # pixels by which the straight lines between key frames may stray
+BUDGET = 350_000  # characters; a bigger image is made again from fewer instants
+
+STYLE = (
+    "text{font-family:'Helvetica Neue',Arial,sans-serif;stroke:#fff;stroke-width:3;"
+    "stroke-opacity:.75;paint-order:stroke;white-space:pre}"
+    ".italic,.roman{font-family:'STIX Two Text',Cambria,'Times New Roman',serif;font-size:115%}"
+    ".italic{font-style:italic}"
+    "@media(prefers-reduced-motion:reduce){.moving{display:none}.still{display:inline}}"
+)
+
+
+def to_svg(scene: Scene) -> str:
+    """Write the scene, leaving out instants if that is needed to keep it small."""
+    pictures, order = flatten(scene.marks, scene.camera)
+    count, stride = len(scene.times), 1
+    while True:
+        rows = np.union1d(np.arange(0, count, stride), [count - 1])
+        text = _Writer(scene, rows).image(pictures, order[rows] if len(order) > 1 else order)
+        if len(text) <= BUDGET or len(rows) < 60:
+            return text
+        stride = min(max(stride + 1, int(stride * len(text) / BUDGET)), count // 50)
+
+
+class _Writer:
+    """Writes marks as elements, and their tracks as SMIL key frames."""
+
+    def __init__(self, scene: Scene, rows: Array) -> None:
+        self.scene, self.rows = scene, rows
+        self.times = scene.times[rows]
+        self.seconds = (self.times[-1] - self.times[0]) / scene.speed + PAUSE
+        self.phase = (self.times - self.times[0]) / scene.speed / self.seconds
+        self.gradients: dict[str, str] = {}
+
+    def image(self, pictures: list[list[Mark]], order: Array) -> str:
+        scene, camera = self.scene, self.scene.camera
+        groups = ["".join(map(self.mark, picture)) for picture in pictures]
+        places, shown = _painting_order(order)
+        copied = [i for i in range(len(groups)) if places.count(i) > 1]
+        stored = "".join(f'<g id="m{i}">{groups[i]}</g>' for i in copied)
+        slots = [
+            self.copy(i, when) if i in copied else groups[i]
+            for i, when in zip(places, shown, strict=True)
+        ]
+        overlay = "".join(map(self.mark, scene.overlay))
+        return (
+            '<svg xmlns="http://www.w3.org/2000/svg" role="img" fill="none" '
+            f'width="{scene.width:.0f}" height="{scene.height:.0f}" stroke-linecap="round" '
+            f'viewBox="0 0 {scene.width:.0f} {scene.height:.0f}" stroke-linejoin="round">'
+            f"<title>{escape(scene.description)}</title><style>{STYLE}</style>"
+            f'<defs>{"".join(self.gradients.values())}{stored}<clipPath id="view">'
+            f'<rect width="{camera.width:.0f}" height="{camera.height:.0f}"/></clipPath></defs>'
+            '<rect width="100%" height="100%" rx="4" fill="#fff"/>'
+            f'<g clip-path="url(#view)">{"".join(slots)}</g>{overlay}</svg>'
+        )
+
+    def copy(self, index: int, shown: Array) -> str:
+        """Write one of a mark's copies, which shows at the instants when it is in order."""
+        changes = np.flatnonzero(np.diff(shown.astype(int), prepend=-1))
+        values = ";".join(str(int(x)) for x in shown[changes])
+        return (
+            f'<g class="moving"><use href="#m{index}" opacity="{int(shown[0])}">'
+            f'<animate attributeName="opacity" calcMode="discrete" values="{values}" '
+            f"{self.timing(self.phase[changes])}/></use></g>"
+        ) + f'<use class="still" display="none" href="#m{index}"/>' * bool(shown[0])
+
+    def mark(self, mark: Mark) -> str:
+        """Write a mark; if it moves, then a still copy too, for those who ask for less motion."""
+        if not np.any(mark.opacity):
+            return ""
+        if not mark.moves:
+            return self.element(mark)
+        moving = f'<g class="moving">{self.element(mark.rows(self.rows))}</g>'
+        first = mark.rows(slice(1))
+        if mark.kind == "trace" or not np.any(first.opacity):
+            return moving
+        return f'{moving}<g class="still" display="none">{self.element(first)}</g>'
+
+    def element(self, mark: Mark) -> str:
+        if mark.kind in ("dot", "text"):
+            body = self.dot(mark) if mark.kind == "dot" else self.text(mark)
+            body = self.transform("translate", mark.points[:, 0] + mark.offset, body)
+        else:
+            body = self.posed(mark, self.trail(mark) if mark.kind == "trace" else self.path(mark))
+        opacity = np.reshape(mark.opacity, (-1, 1))
+        if (opacity == 1).all():
+            return body
+        return (
+            f'<g opacity="{opacity[0, 0]:.2g}">{self.track("opacity", opacity, 0.08, 2)}{body}</g>'
+        )
+
+    def posed(self, mark: Mark, body: str) -> str:
+        if mark.pose is None:
+            return body
+        pose, reach = mark.pose, np.abs(mark.points).max() or 1.0
+        scale = np.linalg.norm(pose[:, :, :2], axis=1)
+        angle = np.degrees(np.unwrap(np.arctan2(-pose[:, 0, 1], pose[:, 1, 1])))[:, None]
+        if not np.allclose(scale, 1, atol=1e-4):
+            body = self.transform("scale", scale, body, TOLERANCE / reach, 3 if reach > 2 else 1)
+        if angle.any():
+            tolerance = np.degrees(TOLERANCE / (reach * scale.max()))
+            body = self.transform("rotate", angle, body, tolerance, 1 if tolerance > 0.1 else 2)
+        return self.transform("translate", pose[:, :, 2], body)
+
+    def paint(self, mark: Mark) -> str:
+        inside, line = paints(mark)
+        if mark.shade:
+            inside = f"url(#{self.gradient(mark.shade, mark.color)})"
+        stroke = f' stroke="{line}" stroke-width="{mark.width:g}"' if line else ""
+        dashes = ' stroke-dasharray="5 4"' if mark.dashed else ""
+        return (f' fill="{inside}"' if inside else "") + stroke + dashes
+
+    def gradient(self, shade: str, color: str) -> str:
+        name = shade + color.lstrip("#")
+        if shade == "ball":
+            tag, where = "radialGradient", 'fx=".33" fy=".28"'
+            stops = [(0, 0.95), (0.55, 0.5), (1, 0.15)]
+        else:
+            tag, where, stops = "linearGradient", 'x2="0" y2="1"', [(0, 0.2), (0.5, 0.75), (1, 0.2)]
+        colors = "".join(f'<stop offset="{at}" stop-color="{lit(color, x)}"/>' for at, x in stops)
+        self.gradients[name] = f'<{tag} id="{name}" {where}>{colors}</{tag}>'
+        return name
+
+    def path(self, mark: Mark) -> str:
+        paint = self.paint(mark)
+        if mark.pose is not None and not np.allclose(
+            np.linalg.norm(mark.pose[:, :, 0], axis=1), 1, atol=1e-4
+        ):
+            paint += ' vector-effect="non-scaling-stroke"'
+        points = mark.points.reshape(len(mark.points), -1)
+        digits = 3 if np.abs(points).max() <= 1 else 1
+        if mark.kind == "strokes":
+            return f'<path d="M{_rows(points.reshape(-1, 4), digits).replace(";", "M")}"{paint}/>'
+        motion = self.track("points", points, TOLERANCE, digits)
+        if mark.light is not None and len(mark.light) > 1:
+            kept = self.keys(mark.light[:, None], 0.03)
+            colors = ";".join(lit(mark.color, light) for light in mark.light[kept])
+            motion += self.animation("animate", 'attributeName="fill"', colors, kept)
+        tag = "polygon" if mark.kind == "area" else "polyline"
+        return f'<{tag} points="{_rows(points[:1], digits)}"{paint}>{motion}</{tag}>'
+
+    def trail(self, mark: Mark) -> str:
+        """Draw the whole path as one long dash, which grows as the point goes along it."""
+        path = mark.points[0, self.rows]
+        kept = thin(self.times, path, TOLERANCE)
+        steps = np.linalg.norm(np.diff(path[kept], axis=0), axis=1)
+        head = np.interp(self.times, self.times[kept], np.append(0, np.cumsum(steps)))
+        tail = np.interp(self.times - mark.size, self.times, head) if mark.size else 0 * head
+        dashes = np.column_stack([0 * head, tail, head - tail, 0 * head + head[-1] + 9])
+        return (
+            f'<polyline points="{_rows(path[kept].reshape(1, -1), 1)}"{self.paint(mark)} '
+            f'stroke-linecap="butt" stroke-dasharray="{_rows(dashes[:1], 1)}">'
+            f"{self.track('stroke-dasharray', dashes, 1.5, 1)}</polyline>"
+        )
+
+    def dot(self, mark: Mark) -> str:
+        return f'<circle r="{mark.size:.3g}"{self.paint(mark)}/>'
+
+    def text(self, mark: Mark) -> str:
+        spans, level = [], 0
+        for piece in pieces(mark.text):
+            step = f' dy="{0.3 * mark.size * (level - piece.level):.1f}"' * (piece.level != level)
+            size = ' style="font-size:82%"' * bool(piece.level)
+            spans.append(f'<tspan class="{piece.font}"{step}{size}>{escape(piece.text)}</tspan>')
+            level = piece.level
+        return (
+            f'<text y="{0.33 * mark.size:.1f}" font-size="{mark.size:g}" '
+            f'text-anchor="{mark.align}" fill="{paints(mark)[1]}">{"".join(spans)}</text>'
+        )
+
+    def transform(
+        self, kind: str, values: Array, body: str, tolerance: float = TOLERANCE, digits: int = 1
+    ) -> str:
+        if not values.any() and kind != "scale":
+            return body
+        motion = self.track("transform", values, tolerance, digits, kind)
+        return f'<g transform="{kind}({_rows(values[:1], digits)})">{motion}{body}</g>'
+
+    def track(self, name: str, values: Array, tolerance: float, digits: int, kind: str = "") -> str:
+        """Animate one attribute, unless it never changes."""
+        if len(squeeze(values.round(digits))) == 1:
+            return ""
+        kept = self.keys(values, tolerance)
+        tag, extra = ("animateTransform", f' type="{kind}"') if kind else ("animate", "")
+        listed = _rows(values[kept], digits)
+        return self.animation(tag, f'attributeName="{name}"{extra}', listed, kept)
+
+    def keys(self, values: Array, tolerance: float) -> Array:
+        """Choose the key frames. The last comes twice, to hold it through the pause."""
+        return np.append(thin(self.phase, values, tolerance), len(values) - 1)
+
+    def animation(self, tag: str, target: str, values: str, kept: Array) -> str:
+        timing = self.timing(np.append(self.phase[kept[:-1]], 1))
+        return f'<{tag} {target} values="{values}" {timing}/>'
+
+    def timing(self, phases: Array) -> str:
+        times = _rows(phases[:, None], 4)
+        return f'keyTimes="{times}" dur="{self.seconds:.4g}s" repeatCount="indefinite"'
+
+
+def _painting_order(orders: Array) -> tuple[list[int], list[Array]]:
+    """Return one sequence of marks that holds every order, and when each place in it is used.
+
+    SVG paints in the order of the file, so a mark that passes behind another needs two places.
+
+    >>> _painting_order(np.array([[0, 1], [1, 0]]))[0]
+    [0, 1, 0]
+    """
+    distinct, which = np.unique(orders, axis=0, return_inverse=True)
+    places: list[int] = []
+    users: list[list[int]] = []
+    for number, order in enumerate(distinct.tolist()):
+        at = 0
+        for mark in order:
+            try:
+                at = places.index(mark, at)
+            except ValueError:
+                places.insert(at, mark)
+                users.insert(at, [])
+            users[at].append(number)
+            at += 1
+    return places, [np.isin(which.ravel(), numbers) for numbers in users]
+
+
+def _rows(table: Any, digits: int) -> str:
+    """Write a table in few characters, with semicolons between its rows.
+
+    >>> _rows(np.array([[0.52, 3.0], [-0.01, 10.0]]), 1)
+    '.5 3;0 10'
+    """
+    pattern = ";".join([" ".join(["%.10g"] * table.shape[1])] * len(table))
+    text = pattern % tuple((table.round(digits) + 0.0).ravel().tolist())
+    return re.sub(r"\b0\.", ".", text)
