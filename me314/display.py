@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
@@ -65,3 +66,38 @@ def brief(expression: sp.Basic) -> str:
         return "a long expression"
     variables = [node for node in sp.preorder_traversal(expression) if is_variable(node)]
     return str(expression.xreplace({node: sp.Symbol(name_of(node)) for node in variables}))
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """Displays in a notebook as one equation to a line."""
+
+    lines: tuple[tuple[str, Any], ...]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name} = {value}" if name else str(value) for name, value in self.lines)
+
+    def _repr_latex_(self) -> str:
+        rows = [
+            f"{latex(sp.Symbol(name))} &= {latex(value)}" if name else f"& {latex(value)}"
+            for name, value in self.lines
+        ]
+        return "$\\displaystyle \\begin{aligned}" + " \\\\[1ex] ".join(rows) + "\\end{aligned}$"
+
+
+def show(*expressions: Any, **named: Any) -> Shown:
+    """Display expressions with dots for rates, each keyword as ``name = value``.
+
+    Make it the last line of a notebook's cell, or pass it to ``display``.
+
+    >>> show(T=sp.Symbol("m") / 2)
+    T = m/2
+    """
+    lines = [*(("", value) for value in expressions), *named.items()]
+    as_sympy = [
+        sp.Matrix(x)
+        if isinstance(x, list | tuple)
+        else sp.sympify(x, strict=not hasattr(x, "shape"))
+        for _, x in lines
+    ]
+    return Shown(tuple(zip([name for name, _ in lines], as_sympy, strict=True)))

@@ -29,10 +29,21 @@ class Wrench:
     moment: sp.ImmutableMatrix = ZERO
     axes: Frame = world
 
-    def in_axes_of(self, other: Frame) -> tuple[sp.ImmutableMatrix, sp.ImmutableMatrix]:
-        """Return the force and the moment in another frame's axes."""
-        turn = self.axes.relative_to(other).rotation
-        return product(turn, self.force), product(turn, self.moment)
+    def force_in(self, other: Frame) -> sp.ImmutableMatrix:
+        """Return the force in another frame's axes."""
+        return self._turned(self.force, other)
+
+    def moment_in(self, other: Frame) -> sp.ImmutableMatrix:
+        """Return the moment in another frame's axes."""
+        return self._turned(self.moment, other)
+
+    def _turned(self, vector: sp.ImmutableMatrix, other: Frame) -> sp.ImmutableMatrix:
+        if vector is ZERO or other is self.axes:
+            return vector
+        if self.axes is world:
+            return product(other.rotation.T, vector)
+        turned = self.axes if other is world else self.axes.relative_to(other)
+        return product(turned.rotation, vector)
 
 
 class Load(ABC):

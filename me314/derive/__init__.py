@@ -1,0 +1,1 @@
+"""The roads from a description of a system to its :class:`~me314.equations.Equations`."""

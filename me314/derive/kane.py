@@ -1,0 +1,195 @@
+"""Kane's method: ``Fr + Fr* = 0`` for each generalized speed ``u_r``.
+
+The bodies' velocities are linear in the speeds, and the coefficient of ``u_r`` is the ``r``-th
+partial velocity. ``Fr`` is the applied loads, and ``Fr*`` the inertia loads, dotted with it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_coordinates, as_expression, as_list
+from me314.calculus import Calculus, Symbolic
+from me314.derive.description import HEADING, strangers
+from me314.derive.virtual_work import VirtualWorkEquations, describe_bodies
+from me314.equations import Balance
+from me314.errors import ModelError, listing, raise_faults
+from me314.symbolic import dot, name_of, replace
+
+
+class _Working(NamedTuple):
+    """Kane's equations, for the speeds and then for one auxiliary speed per constraint."""
+
+    speeds: Any  # in terms of qdot
+    to_speeds: Any  # du/dqdot
+    to_rates: Any  # its inverse
+    partials: Any
+    mass: Any
+    active: Any  # Fr
+    inertial: Any  # Fr*, less its terms in udot
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class KaneEquations(VirtualWorkEquations):
+    """``mass_matrix @ udot = forcing``, in the generalized speeds ``u``."""
+
+    def _all_speeds(self, calculus: Calculus) -> Any:
+        """Return the speeds. A constraint's rate is one more, if they need it to fix ``qdot``."""
+        speeds = calculus.take(list(self.speeds.values()))
+        if len(self.speeds) == len(self.q):
+            return speeds
+        holonomic = calculus.rate(calculus.take(self.constraints))
+        return calculus.stack(speeds, holonomic, calculus.take(self.velocity_constraints))
+
+    def _work(self, calculus: Calculus) -> _Working:
+        V, M, D, G = self._body_space(calculus)
+        speeds = self._all_speeds(calculus)
+        to_speeds = calculus.jacobian(speeds, calculus.qdot)
+        to_rates = calculus.inverse(to_speeds)
+        partials = calculus.jacobian(V, calculus.qdot) @ to_rates
+        coasting = calculus.rate(V) - partials @ calculus.rate(speeds)  # Vdot when udot is zero
+        inertial = -partials.T @ (M @ coasting + D @ (M @ V))
+        return _Working(
+            speeds,
+            to_speeds,
+            to_rates,
+            partials,
+            partials.T @ (M @ partials),
+            partials.T @ G,
+            inertial,
+        )
+
+    def balance(self, calculus: Calculus) -> Balance:
+        """Restate Kane's equations for ``qddot``, by ``udot = (du/dqdot) qddot + ...``."""
+        kane = self._work(calculus)
+        force = kane.active + kane.inertial - kane.mass @ calculus.rate(kane.speeds)
+        return Balance(kane.to_speeds.T @ (kane.mass @ kane.to_speeds), kane.to_speeds.T @ force)
+
+    @cached_property
+    def _working(self) -> _Working:
+        return self._work(Symbolic(self.q))
+
+    @property
+    def u(self) -> sp.Matrix:
+        """The column of generalized speeds."""
+        return sp.Matrix(list(self.speeds))
+
+    @cached_property
+    def kinematic_equations(self) -> dict[sp.Expr, sp.Expr]:
+        """Each coordinate's rate in terms of the speeds."""
+        kane = self._working
+        wanted = self.u.col_join(sp.zeros(len(self.q) - len(self.speeds), 1))
+        rates = kane.to_rates @ (wanted - replace(kane.speeds, dict.fromkeys(self.qdot, 0)))
+        return dict(zip(self.qdot, rates, strict=True))
+
+    @property
+    def partial_velocities(self) -> sp.Matrix:
+        """One column for each speed: the mass centres' partial velocities, then the angular ones."""
+        return self._working.partials[:, : len(self.speeds)]
+
+    @property
+    def Fr(self) -> sp.Matrix:
+        """The generalized active forces."""
+        return self._in_speeds(self._working.active)
+
+    @property
+    def Fr_star(self) -> sp.Matrix:
+        """The generalized inertia forces."""
+        return self._in_speeds(self._working.inertial) - self.mass_matrix @ self._udot
+
+    @property
+    def _udot(self) -> sp.Matrix:
+        return sp.Matrix([dot(speed) for speed in self.speeds])
+
+    def _in_speeds(self, column: sp.Matrix) -> sp.Matrix:
+        return replace(column[: len(self.speeds), :], self.kinematic_equations)
+
+    @cached_property
+    def _shown(self) -> Balance:
+        kane, count = self._working, len(self.speeds)
+        return Balance(kane.mass[:count, :count], self._in_speeds(kane.active + kane.inertial))
+
+    def _sides(self) -> tuple[sp.Matrix, sp.Matrix]:
+        reaction = self._working.to_rates.T @ self.constraint_matrix.T @ self.multipliers
+        if len(self.speeds) < len(self.q):  # these speeds meet the constraints by themselves
+            reaction = sp.zeros(len(self.speeds), 1)
+        return self.mass_matrix @ self._udot, self.forcing + reaction
+
+    def _speed_faults(self) -> Iterator[str]:
+        """Check, at an arbitrary state, that the speeds are linear in the rates and fix them."""
+        from me314.numerics.evaluate import Evaluator
+        from me314.numerics.mobility import split_space
+
+        n, count = len(self.q), len(self.constraints) + len(self.velocity_constraints)
+        if len(self.speeds) not in (n, n - count):
+            needed = f"{n}, or {n - count} with the constraints" if count else n
+            yield f"{len(self.speeds)} speeds do not determine the rates: there must be {needed}"
+            return
+        speeds, random = Evaluator(self.q, self._all_speeds), np.random.default_rng(0)
+        values = {name: random.uniform(0.5, 1.5) for name in speeds.parameters}
+        rates = np.vstack([np.zeros(n), np.eye(n), -2 * random.random(n)])
+        table = speeds(random.random(), random.uniform(0.2, 0.8, n), rates, values)
+        if not np.isfinite(table).all():
+            return  # the state was outside their domain; they are checked again at the start
+        matrix = (table[1:-1] - table[0]).T
+        linear = np.isclose(table[-1], table[0] + matrix @ rates[-1])
+        for speed in (u for u, fine in zip(self.speeds, linear, strict=False) if not fine):
+            yield f"the speed {name_of(speed)} is not linear in the rates"
+        if (loose := split_space(matrix)[1]).size:
+            names = [
+                name_of(x) for x, row in zip(self.q, loose, strict=True) if abs(row).max() > 1e-6
+            ]
+            yield f"the speeds are not independent: they do not determine the rate of {listing(names, 'or')}"
+
+
+def kane(
+    bodies: Any,
+    q: Any,
+    loads: Any = (),
+    speeds: Mapping[Any, Any] | None = None,
+    constraints: Any = (),
+    velocity_constraints: Any = (),
+) -> KaneEquations:
+    """Return the equations of motion by Kane's method.
+
+    ``speeds`` says what each generalized speed stands for, linear in the rates; by default
+    ``u_i`` is the rate of the ``i``-th coordinate. Give one for each coordinate, or one for each
+    degree of freedom that the constraints leave. Loads and constraints may use the speeds.
+
+    >>> from me314 import Body, Gravity, coordinates, t, world
+    >>> theta, u = coordinates("theta u")
+    >>> bob = Body(world.rotate(theta).translate(0, -2), mass=3)
+    >>> eom = kane([bob], [theta], [Gravity((0, -10))], speeds={u: 2 * theta.diff(t)})
+    >>> eom.Fr, sp.simplify(eom.Fr_star)
+    (Matrix([[-30*sin(theta(t))]]), Matrix([[-3*Derivative(u(t), t)]]))
+    """
+    q = as_coordinates(q)
+    time = q[0].args[0]
+    if speeds is None:
+        speeds = {f"u_{i + 1}": dot(x) for i, x in enumerate(q)}
+    if not isinstance(speeds, Mapping):
+        raise ModelError("speeds must be a dict such as {u1: theta.diff(t)}")
+    named = {
+        key
+        if getattr(key, "is_Function", False)
+        else sp.Function(name_of(key))(time): as_expression(meaning, "a speed")
+        for key, meaning in speeds.items()
+    }
+    faults = [
+        f"{name_of(u)} is both a speed and a coordinate"
+        for u in named
+        if name_of(u) in map(name_of, q)
+    ]
+    raise_faults(HEADING, [*faults, *strangers("a speed", list(named.values()), q)])
+    in_rates = [replace(as_expression(zero), named) for zero in as_list(velocity_constraints)]
+    equations = KaneEquations(
+        speeds=named, **describe_bodies(q, bodies, loads, constraints, in_rates)
+    )
+    raise_faults(HEADING, equations._speed_faults())
+    return equations

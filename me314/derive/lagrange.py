@@ -1,0 +1,125 @@
+"""The Euler-Lagrange equations, ``d/dt dL/dqdot - dL/dq = Q + lambda dphi/dq``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import Signal, as_column, as_coordinates, as_expression, as_list, is_signal
+from me314.calculus import Calculus
+from me314.derive.description import HEADING, describe, strangers
+from me314.derive.virtual_work import generalized_forces
+from me314.equations import Balance, Equations
+from me314.errors import raise_faults
+from me314.loads import Load
+from me314.symbolic import differentiate, dot, identity, jacobian, replace
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LagrangeEquations(Equations):
+    """Equations from a Lagrangian ``L`` and the generalized ``forces``."""
+
+    L: sp.Expr
+    forces: sp.ImmutableMatrix
+    from_lagrangian = True
+
+    def balance(self, calculus: Calculus) -> Balance:
+        L = calculus.take(self.L)
+        p = calculus.jacobian(L, calculus.qdot).T
+        # dp/dt is (dp/dqdot) qddot, and the rest of its terms go to the right-hand side.
+        force = calculus.take(self.forces) + calculus.jacobian(L, calculus.q).T - calculus.rate(p)
+        return Balance(calculus.jacobian(p, calculus.qdot), force, L)
+
+    def unbalanced_forces(self, calculus: Calculus) -> Any:
+        return calculus.take(self.forces)
+
+    @property
+    def lagrangian(self) -> sp.Expr:
+        return self.L
+
+    @cached_property
+    def energy(self) -> sp.Expr:
+        return hamiltonian(self.L, self.q)
+
+    @cached_property
+    def potential(self) -> sp.Expr:
+        return -replace(self.L, dict.fromkeys(self.qdot, 0))
+
+
+def euler_lagrange(
+    L: Any,
+    q: Any,
+    forces: Any = None,
+    constraints: Any = (),
+    velocity_constraints: Any = (),
+    bodies: Any = (),
+) -> LagrangeEquations:
+    """Return the equations of motion of the Lagrangian ``L``.
+
+    ``forces`` has one generalized force for each coordinate. Each is an expression or a Python
+    function of ``(t, q, qdot)``; one function may also return them all, and a list of loads will
+    do too. ``constraints`` and ``velocity_constraints`` are expressions that equal zero.
+    ``bodies`` does not enter the equations: it serves pictures and joint reactions.
+
+    >>> from me314 import coordinates, t
+    >>> (x,) = q = coordinates("x")
+    >>> euler_lagrange(x.diff(t) ** 2 - 3 * x**2, q, forces=[sp.sin(t)]).residual[0]
+    6*x(t) - sin(t) + 2*Derivative(x(t), (t, 2))
+    """
+    L, q = as_expression(L, "the Lagrangian"), as_coordinates(q)
+    loads = [item for item in as_list(forces) if isinstance(item, Load)]
+    fields = describe(
+        q, bodies, as_list(forces) if loads else (), constraints, velocity_constraints
+    )
+    if loads:
+        forces = generalized_forces(loads, q, bodies)
+    elif is_signal(forces):
+        forces = [_Component(forces, i, len(q)) for i in range(len(q))]
+    Q = as_column(as_list(forces) or [0] * len(q), "each generalized force")
+    faults = list(strangers("the Lagrangian", L, q))
+    if len(Q) != len(q):
+        faults.append(f"forces has {len(Q)} entries, but needs {len(q)}: one for each coordinate")
+    raise_faults(HEADING, faults)
+    return LagrangeEquations(L=L, forces=Q, **fields)
+
+
+class _Component:
+    """One entry of a Python function that returns all the generalized forces."""
+
+    def __init__(self, function: Signal, index: int, count: int) -> None:
+        self.__name__ = getattr(function, "__name__", "forces")
+        self._function, self._index, self._count = function, index, count
+
+    def __call__(self, t: float, q: np.ndarray, qdot: np.ndarray) -> float:
+        forces = as_list(self._function(t, q, qdot))
+        if len(forces) != self._count:
+            raise ValueError(f"{len(forces)} forces were returned for {self._count} coordinates")
+        return forces[self._index]
+
+
+def momenta(L: Any, q: Any) -> sp.Matrix:
+    """Return the column of generalized momenta, ``p = dL/dqdot``.
+
+    >>> from me314 import coordinates, t
+    >>> (x,) = q = coordinates("x")
+    >>> momenta(x.diff(t) ** 2 - x**2, q)
+    Matrix([[2*Derivative(x(t), t)]])
+    """
+    return jacobian(as_expression(L, "the Lagrangian"), map(dot, as_coordinates(q))).T
+
+
+def hamiltonian(L: Any, q: Any) -> sp.Expr:
+    """Return ``H = p.qdot - L``, in terms of the coordinates and their rates.
+
+    >>> from me314 import coordinates, t
+    >>> (x,) = q = coordinates("x")
+    >>> hamiltonian(x.diff(t) ** 2 - x**2, q)
+    x(t)**2 + Derivative(x(t), t)**2
+    """
+    L, rates = as_expression(L, "the Lagrangian"), {identity(dot(x)) for x in as_coordinates(q)}
+    # p.qdot is the derivative of L in the direction of qdot itself.
+    return differentiate(L, lambda variable: variable if identity(variable) in rates else 0) - L

@@ -1,0 +1,146 @@
+"""The projection method for closed loops: ``B'MB qddot + (B'M Bdot + B'DMB) qdot = B'G``.
+
+``B`` takes the independent rates to the velocities of all the bodies. It comes from
+differentiating the loop-closure equations, so the dependent angles need no closed form. Its
+columns are motions that the joints allow, and the joints' forces do no work on those.
+
+``B`` does not exist where the chosen coordinates fail to fix the others, though the mechanism
+moves through such a pose with no trouble. So a simulation solves the same equations before they
+are reduced, together with the closure, which is this projection for every choice at once.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_coordinates
+from me314.calculus import Symbolic
+from me314.derive.description import HEADING
+from me314.derive.virtual_work import BodySpace, VirtualWorkEquations, describe_bodies
+from me314.equations import Balance
+from me314.errors import ModelError, listing, raise_faults
+from me314.symbolic import dot, jacobian, name_of, replace, variables_in
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProjectedEquations(VirtualWorkEquations):
+    """``mass_matrix`` and ``forcing`` have one row for each ``independent`` coordinate.
+
+    A planar model stacks ``(x, y, theta)`` body by body; any other stacks as virtual work does.
+    """
+
+    @cached_property
+    def _space(self) -> Any:
+        space = BodySpace(self.bodies, self.loads)
+        if not all(body.frame.is_planar for body in space.bodies):
+            return space
+        count = len(space.bodies)
+        rows = [row for i in range(count) for row in (3 * i, 3 * i + 1, 3 * (count + i) + 2)]
+        return SimpleNamespace(
+            V=space.V[rows, :], M=space.M[rows, rows], D=sp.zeros(3 * count), G=space.G[rows, :]
+        )
+
+    @property
+    def B(self) -> sp.Matrix:
+        """The stacked velocities that each independent rate causes."""
+        return jacobian(self._space.V, self.qdot) @ self.rate_matrix
+
+    @property
+    def jacobian(self) -> sp.Matrix:
+        """The same as :attr:`B`."""
+        return self.B
+
+    @property
+    def rate_matrix(self) -> sp.Matrix:
+        """The rates of all of ``q`` that each independent rate causes."""
+        return self._follow[:, : len(self.independent)]
+
+    @cached_property
+    def _closure_rates(self) -> sp.Matrix:
+        """The time derivatives of as many constraints as there are dependent coordinates."""
+        calculus = Symbolic(self.q)
+        rates = calculus.rate(calculus.take(self.constraints)).col_join(
+            calculus.take(self.velocity_constraints)
+        )
+        needed = len(self.q) - len(self.independent)
+        if len(rates) > needed:
+            rates = rates[_independent_rows(jacobian(rates, self.qdot), needed), :]
+        return rates
+
+    @cached_property
+    def _follow(self) -> sp.Matrix:
+        """Takes the independent rates, then the closure's rates, to ``qdot``."""
+        chosen = sp.Matrix([dot(x) for x in self.independent])
+        try:
+            return Symbolic(self.q).inverse(
+                jacobian(chosen.col_join(self._closure_rates), self.qdot)
+            )
+        except ModelError:
+            names = listing(map(name_of, self.independent))
+            raise ModelError(f"B does not exist: {names} cannot determine the others") from None
+
+    @cached_property
+    def _shown(self) -> Balance:
+        calculus, B = Symbolic(self.q), self.B
+        V, M, D, G = self._body_space(calculus)
+        # Bdot qdot is the bodies' acceleration while the independent rates are held constant.
+        coasting = -self._follow[:, len(self.independent) :] @ calculus.rate(self._closure_rates)
+        Bdot_qdot = jacobian(V, self.qdot) @ coasting + calculus.rate(V)
+        return Balance(B.T @ M @ B, B.T @ (G - M @ Bdot_qdot - D @ M @ V))
+
+    def _sides(self) -> tuple[sp.Matrix, sp.Matrix]:
+        return self.mass_matrix @ sp.Matrix([dot(x, 2) for x in self.independent]), self.forcing
+
+
+def _independent_rows(rows: sp.Matrix, count: int) -> list[int]:
+    """Choose among redundant constraints: the first that are independent at an arbitrary pose."""
+    variables = sorted(variables_in(rows), key=name_of)
+    values = np.random.default_rng(0).uniform(0.5, 1.5, len(variables))
+    numbers = np.array(replace(rows, dict(zip(variables, values, strict=True))), dtype=float)
+    chosen: list[int] = []
+    for i in range(len(numbers)):
+        if len(chosen) < min(count, np.linalg.matrix_rank(numbers[[*chosen, i]])):
+            chosen.append(i)
+    return chosen
+
+
+def project(
+    bodies: Any,
+    q: Any,
+    loads: Any = (),
+    constraints: Any = (),
+    independent: Any = None,
+    velocity_constraints: Any = (),
+) -> ProjectedEquations:
+    """Return the equations of a closed loop in its ``independent`` coordinates.
+
+    ``constraints`` closes the loops, with expressions that equal zero or with :class:`Pin`.
+    Without ``independent``, the first coordinates are taken, one for each that the constraints
+    leave. At a start the independent coordinates and rates are kept, and the other coordinates
+    are a guess that picks the assembly branch.
+
+    >>> from me314 import Body, coordinates, world
+    >>> x, y = q = coordinates("x y")
+    >>> project([Body(world.translate(x, y), 1)], q, [], [y - x**2], independent=[x]).B.T
+    Matrix([[1, 2*x(t), 0]])
+    """
+    fields = describe_bodies(q, bodies, loads, constraints, velocity_constraints)
+    q, count = fields["q"], len(fields["constraints"]) + len(fields["velocity_constraints"])
+    independent = as_coordinates(q[: len(q) - count] if independent is None else independent)
+    names = [name_of(x) for x in q]
+    faults = [
+        f"{name_of(x)} is independent, but not in q" for x in independent if name_of(x) not in names
+    ]
+    if len(independent) + count < len(q):
+        faults.append(
+            f"{len(q)} coordinates and {count} constraints leave at least {len(q) - count} degrees "
+            f"of freedom, but independent lists {len(independent)}"
+        )
+    raise_faults(HEADING, faults)
+    return ProjectedEquations(independent=independent, **fields)

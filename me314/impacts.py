@@ -1,0 +1,172 @@
+"""Contacts and the impact law.
+
+At an impact the momentum jumps along the gap's gradient, the constraints stay satisfied, and the
+gap's rate becomes ``-restitution`` times what it was.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_expression, as_instances, as_number
+from me314.derive.lagrange import hamiltonian, momenta
+from me314.equations import Equations
+from me314.errors import ModelError, raise_faults
+from me314.frames import Frame
+from me314.symbolic import jacobian, name_of, rate, replace, symbols_in
+
+#: For :func:`impact_update`, a pose typed to six places or so touches.
+TOUCHING = 1e-5
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A one-sided constraint, ``gap >= 0``: the gap is positive when the two sides are apart.
+
+    ``restitution`` runs from 0 (plastic) to 1 (elastic), and may be an expression of parameters.
+    ``at`` is the frame of the point that touches; pictures and joint reactions use it.
+    """
+
+    name: str
+    gap: Any
+    restitution: Any = 1
+    at: Frame | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise ModelError('a Contact needs its name first, as in Contact("floor", gap=y)')
+        object.__setattr__(self, "gap", as_expression(self.gap, f'the gap of "{self.name}"'))
+        e = as_expression(self.restitution, f'the restitution of "{self.name}"')
+        if e.is_number and not 0 <= as_number(e) <= 1:
+            raise ModelError(
+                f'the restitution of "{self.name}" is {as_number(e):g}, but must be from 0 to 1'
+            )
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<Contact {self.name}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Impact:
+    """One instant at which the rates jumped. There is an impulse for each of the contacts."""
+
+    time: float
+    contacts: tuple[Contact, ...]
+    q: np.ndarray
+    qdot_before: np.ndarray
+    qdot_after: np.ndarray
+    impulses: np.ndarray
+
+    def __repr__(self) -> str:
+        pairs = zip(self.contacts, self.impulses, strict=True)
+        blows = ", ".join(f"{contact} (impulse {impulse:.4g})" for contact, impulse in pairs)
+        return f"<Impact at t = {self.time:.6f}: {blows}>"
+
+
+def restitutions(
+    contacts: Sequence[Contact], values: Mapping[str, Any], faults: list[str]
+) -> np.ndarray:
+    """Return each contact's restitution as a number, adding to ``faults`` where that fails."""
+    numbers = []
+    for contact in contacts:
+        e = contact.restitution
+        if isinstance(e, sp.Basic):
+            names = {symbol: name_of(symbol) for symbol in symbols_in(e)}
+            if missing := sorted(set(names.values()) - values.keys()):
+                faults += [
+                    f"no value for the restitution {name}; pass it in params" for name in missing
+                ]
+                continue
+            e = replace(e, {symbol: as_number(values[name]) for symbol, name in names.items()})
+        numbers.append(as_number(e))
+        if not 0 <= numbers[-1] <= 1:
+            faults.append(
+                f'the restitution of "{contact}" is {numbers[-1]:g}, but must be a constant from 0 to 1'
+            )
+    return np.array(numbers)
+
+
+def impact_update(
+    equations: Equations,
+    contacts: Contact | Sequence[Contact],
+    q0: Any,
+    qdot0: Any,
+    t: float = 0,
+    params: Mapping[Any, Any] | None = None,
+) -> np.ndarray:
+    """Return the rates just after an impact. They are unchanged if nothing approaches.
+
+    A single contact is taken to touch. Of several, those that touch at ``q0`` strike together.
+
+    >>> from me314 import coordinates, euler_lagrange, t
+    >>> (y,) = q = coordinates("y")
+    >>> ball = euler_lagrange(y.diff(t) ** 2 / 2 - 9.81 * y, q)
+    >>> impact_update(ball, Contact("floor", y, restitution=0.5), [0], [-4])
+    array([2.])
+    """
+    from me314.numerics.impact_law import collide
+    from me314.numerics.mobility import Mobility
+
+    contacts, faults = as_instances(contacts, Contact, "contacts"), list[str]()
+    with equations._at(q0, qdot0, t, params, [contact.gap for contact in contacts]) as start:
+        model, now = start.model, start.now
+        e = restitutions(contacts, start.values, faults)
+        raise_faults("the impact cannot be worked out", faults)
+        touching = (now.value <= TOUCHING * now.reach)[model.gaps] | (len(contacts) == 1)
+        rows, qdot = model.gaps.start + np.flatnonzero(touching), start.y[model.qdot]
+        if not len(rows):
+            return qdot
+        mobility = Mobility(now.mass, now.gradient[model.constraints])
+        return (
+            qdot
+            + collide(mobility, now.gradient[rows], now.rate[rows], e[touching], 0 * e[touching])[0]
+        )
+
+
+def impact_equations(equations: Equations, contact: Contact) -> list[sp.Eq]:
+    """Return the equations that the rates after an impact satisfy, for SymPy to solve or show.
+
+    First comes each momentum's jump, then each constraint, and last the Hamiltonian's jump. That
+    one is quadratic: besides the impact it has the trivial root, in which nothing changes. For a
+    restitution other than 1 the last equation is Newton's law instead, which has no such root.
+
+    The unknowns are the rates after, such as ``ydot^+``; the impulse ``Lambda``; and the
+    constraints' impulses ``Lambda_1``, ``Lambda_2`` and so on.
+
+    >>> from me314 import coordinates, euler_lagrange, t
+    >>> (y,) = q = coordinates("y")
+    >>> impact_equations(euler_lagrange(y.diff(t) ** 2 / 2 - y, q), Contact("floor", y))
+    [Eq(ydot^+ - Derivative(y(t), t), Lambda), Eq(ydot^+**2/2 - Derivative(y(t), t)**2/2, 0)]
+    """
+    (contact,) = as_instances(contact, Contact, "contact")
+    q, L = equations.q, equations.lagrangian
+    after = {qdot: sp.Symbol(_after(name_of(x))) for x, qdot in zip(q, equations.qdot, strict=True)}
+    held = [*map(rate, equations.constraints), *equations.velocity_constraints]
+    rates = sp.Matrix([rate(contact.gap), *held])
+    impulses = sp.Matrix([sp.Symbol("Lambda"), *sp.symbols(f"Lambda_1:{len(rates)}")])
+    p, pushes = momenta(L, q), jacobian(rates, equations.qdot).T @ impulses
+    sides = [
+        *zip(replace(p, after) - p, pushes, strict=True),
+        *((replace(x, after), 0) for x in held),
+    ]
+    if as_number(contact.restitution) == 1:
+        H, walls = hamiltonian(L, q), replace(rates, dict.fromkeys(after, 0))
+        sides.append((replace(H, after) - H, -impulses.dot(walls)))  # a moving wall does work
+    else:
+        sides.append((replace(rates[0], after), -contact.restitution * rates[0]))
+    return [sp.Eq(left, right, evaluate=False) for left, right in sides]
+
+
+def _after(name: str) -> str:
+    """Name a rate just after an impact so that SymPy prints it with a dot and a plus."""
+    letter, underscore, index = name.partition("_")
+    dotted = rf"\dot{{{letter}}}" if "\\" in letter else f"{letter}dot"
+    return f"{dotted}{underscore}{index}^+"

@@ -1,0 +1,202 @@
+"""States of a system at some times, and the value of any expression at them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_coordinates, as_expression, as_parameters
+from me314.equations import Equations
+from me314.errors import ModelError, raise_faults, suggestion
+from me314.frames import Frame
+from me314.impacts import Contact
+from me314.reactions import Reaction, reaction_at
+from me314.symbolic import dot, name_of
+
+if TYPE_CHECKING:
+    from me314.numerics.solution import Solution
+
+
+class States:
+    """A run at some times. Each array has a first axis over ``t``, unless ``t`` is one number."""
+
+    def __init__(self, solution: Solution, contacts: Sequence[Contact], t: Any) -> None:
+        self._solution, self._times = solution, np.atleast_1d(np.asarray(t, dtype=float))
+        self._single = np.ndim(t) == 0
+        self.equations: Equations = solution.model.equations
+        self.contacts = tuple(contacts)
+        #: The parameters' values, by name.
+        self.params = dict(solution.values)
+
+    def _shaped(self, array: np.ndarray) -> Any:
+        return array[0] if self._single else array
+
+    @cached_property
+    def _states(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._solution.states(self._times)
+
+    @cached_property
+    def _forces(self) -> tuple[np.ndarray, ...]:
+        return self._solution.forces(self._times)
+
+    @property
+    def t(self) -> Any:
+        """The times."""
+        return self._shaped(self._times)
+
+    @property
+    def q(self) -> np.ndarray:
+        """The coordinates."""
+        return self._shaped(self._states[0])
+
+    @property
+    def qdot(self) -> np.ndarray:
+        """Their rates."""
+        return self._shaped(self._states[1])
+
+    @property
+    def qddot(self) -> np.ndarray:
+        """Their accelerations."""
+        return self._shaped(self._forces[0])
+
+    @property
+    def multipliers(self) -> np.ndarray:
+        """One for each constraint, holonomic ones first."""
+        return self._shaped(self._forces[1])
+
+    @property
+    def constraint_forces(self) -> np.ndarray:
+        """The generalized force of all the constraints, on each coordinate."""
+        return self._shaped(self._forces[2])
+
+    @property
+    def normal_forces(self) -> np.ndarray:
+        """The push at each contact, per unit of its gap; zero while it is open."""
+        return self._shaped(self._forces[3])
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """Each contact's gap."""
+        return self[[contact.gap for contact in self.contacts]]
+
+    @property
+    def energy(self) -> Any:
+        """Kinetic plus potential energy; for a bare Lagrangian, its Hamiltonian."""
+        return self[self.equations.energy]
+
+    @property
+    def potential_energy(self) -> Any:
+        """The energy of gravity and the springs; for a bare Lagrangian, ``-L`` at rest."""
+        return self[self.equations.potential]
+
+    @property
+    def kinetic_energy(self) -> Any:
+        """The energy less its potential part."""
+        return self.energy - self.potential_energy
+
+    def reaction(self, joint: Any, bodies: Any = None, loads: Any = None) -> Reaction:
+        """Return the force and moment that a joint applies to everything built on its frame.
+
+        ``joint`` is the frame just past the joint, or a :class:`Pin`. Give ``bodies`` and
+        ``loads`` (gravity among them) if the equations came from a bare Lagrangian.
+        """
+        return reaction_at(self, joint, bodies, loads)
+
+    def __getitem__(self, what: Any) -> Any:
+        """Evaluate a coordinate's name, a frame, or any expression, list or matrix.
+
+        Expressions may hold time, parameters, coordinates and their first two derivatives,
+        generalized speeds and their rates, and the equations' multipliers.
+        """
+        from me314.numerics.evaluate import evaluator
+
+        equations = self.equations
+        entries, shape = _flatten(self._named(what) if isinstance(what, str) else what)
+        values = evaluator(equations.q, entries, tuple(equations.speeds.items()))
+        known = {}
+        if values.inputs and (multipliers := [*map(name_of, equations.multipliers)]):
+            known = dict(zip(multipliers, self._forces[1].T, strict=True))
+        qddot = self._forces[0] if values.needs_accelerations else None
+        table = values(self._times, *self._states, self.params, qddot, known)
+        return self._shaped(table.reshape(len(table), *shape))
+
+    def _named(self, name: str) -> sp.Expr:
+        equations = self.equations
+        rates = [dot(x, order) for order in (1, 2) for x in equations.q]
+        known = {
+            name_of(x): x for x in (*equations.multipliers, *rates, *equations.speeds, *equations.q)
+        }
+        if name not in known:
+            raise ModelError(f"this run has nothing called {name}{suggestion(name, known)}")
+        return known[name]
+
+    __iter__ = None  # or Python would iterate by indexing, which never ends
+
+    def __repr__(self) -> str:
+        if not self._single:
+            return f"<States at {len(self._times)} times>"
+        pairs = zip(self.equations.q, self.q, strict=True)
+        return (
+            f"<State at t = {self.t:g}: {', '.join(f'{name_of(x)} = {v:.6g}' for x, v in pairs)}>"
+        )
+
+
+def _flatten(what: Any) -> tuple[tuple[sp.Expr, ...], tuple[int, ...]]:
+    """Return the entries and the shape of an expression, frame, matrix or nest of lists."""
+    what = what.matrix if isinstance(what, Frame) else what
+    if isinstance(what, sp.MatrixBase):
+        return tuple(map(_plain, what.flat())), what.shape[:1] if what.cols == 1 else what.shape
+    if isinstance(what, list | tuple | np.ndarray):
+        parts = [_flatten(part) for part in what]
+        if len(shapes := {shape for _, shape in parts}) > 1:
+            raise ModelError("the entries of a list must all have one shape to be evaluated")
+        return tuple(x for entries, _ in parts for x in entries), (
+            len(parts),
+            *next(iter(shapes), ()),
+        )
+    return (_plain(what),), ()
+
+
+def _plain(entry: Any) -> sp.Expr:
+    return as_expression(entry, "what is evaluated")
+
+
+def evaluate(
+    expression: Any,
+    q: Any,
+    positions: Any,
+    rates: Any = None,
+    t: Any = 0,
+    params: Mapping[Any, Any] | None = None,
+) -> Any:
+    """Evaluate an expression, list, matrix or frame at one state, or at each row of several.
+
+    >>> from me314 import coordinates
+    >>> x, y = q = coordinates("x y")
+    >>> evaluate(x * y, q, [[1, 2], [3, 4]])
+    array([ 2., 12.])
+    """
+    from me314.numerics.evaluate import evaluator
+
+    q, faults = as_coordinates(q), list[str]()
+    values, positions = (
+        as_parameters(params, faults),
+        np.atleast_1d(np.asarray(positions, dtype=float)),
+    )
+    rates = 0 * positions if rates is None else np.atleast_1d(np.asarray(rates, dtype=float))
+    for name, array in (("positions", positions), ("rates", rates)):
+        if array.ndim > 2 or array.shape[-1] != len(q):
+            faults.append(f"{name} has shape {array.shape}, but needs ({len(q)},) or (N, {len(q)})")
+    lengths = {len(x) for x in (positions, rates) if x.ndim == 2} | (
+        {len(t)} if np.ndim(t) else set()
+    )
+    if len(lengths) > 1:
+        faults.append(f"t, positions and rates must be equally long, not {sorted(lengths)}")
+    raise_faults("this cannot be evaluated", faults)
+    entries, shape = _flatten(expression)
+    table = evaluator(q, entries)(t, positions, rates, values)
+    return table.reshape(len(table), *shape)[slice(None) if lengths else 0]
