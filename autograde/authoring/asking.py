@@ -105,6 +105,23 @@ def question(
     )
 
 
+def mistaken(name: str, number: int, namespace: dict[str, Any]) -> Any:
+    """Return a declared mistake, counted from 1, to put in the answer's place in a notebook."""
+    asked = ASKED[name]
+    wrong, variable = asked.mistakes[number - 1].answer, asked.answer[0]
+    if not inspect.isfunction(wrong):
+        return wrong
+
+    def call(*arguments: Any) -> Any:
+        namespace[variable] = asked.reference  # a wrong function often calls the right one by name
+        try:
+            return wrong(*arguments)
+        finally:
+            namespace[variable] = call
+
+    return call
+
+
 def kept(value: Any) -> Any:
     """Copy a container, in case a later line changes it in place."""
     return copy.copy(value) if isinstance(value, list | dict | np.ndarray | sp.Matrix) else value

@@ -70,8 +70,8 @@ def mistaken_copy(source: Source, question: str, number: int) -> NotebookNode:
     ids = [grade_id(cell) for cell in notebook.cells]
     names = ", ".join(asked.private.inputs["answer"])
     notebook.cells[ids.index(asked.answer_cell)].source += (
-        "\nfrom autograde.authoring.asking import ASKED\n"
-        f"{names} = ASKED[{question!r}].mistakes[{number - 1}].answer"
+        "\nfrom autograde.authoring.asking import ASKED, mistaken\n"
+        f"{names} = mistaken({question!r}, {number}, globals())"
     )
     mend = nbformat.v4.new_code_cell(f"{names} = ASKED[{question!r}].reference", id="mend")
     notebook.cells.insert(ids.index(asked.check_cell) + 1, mend)

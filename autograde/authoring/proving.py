@@ -104,9 +104,8 @@ def _faults(
                 yield f"{check} finds mistake {number} correct"
             elif (verdict.message, verdict.credit) != (mistake.hint, mistake.credit):
                 yield f"{check} gives mistake {number} another's hint or score: {verdict.message}"
-            elif "invalid" in (known := key.mistakes[number - 1]["seen"]):
-                if "unknown symbol" in known["invalid"] or "raises" in known["invalid"]:
-                    yield f"mistake {number} is not the mistake it means to be: {known['invalid']}"
+            elif "unknown symbol" in (why := key.mistakes[number - 1]["seen"].get("invalid", "")):
+                yield f"mistake {number} cannot be told from other invalid answers: {why}"
 
 
 def _blank_faults(blank: NotebookNode, keyed: dict[str, Question]) -> Iterator[str]:

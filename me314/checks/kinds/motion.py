@@ -211,22 +211,20 @@ def measures(run: Any) -> dict[str, float]:
         raise Invalid(
             f"The answer is {answers.described(run)}, but a run of md.simulate is wanted."
         )
-    equations = run.equations
-    bonds = [*equations.constraints, *equations.velocity_constraints]
-    energy = max(np.max(run.kinetic_energy), np.ptp(run.energy), 1e-300)
+    equations, audit = run.equations, run.audit()
     return {
         "coordinates": run.q.shape[1],
         "bodies": len(equations.bodies),
         "loads": len(equations.loads),
-        "constraints": len(bonds),
+        "constraints": len(equations.constraints) + len(equations.velocity_constraints),
         "contacts": len(run.contacts),
         "impacts": len(run.impacts),
         "duration": run.t[-1] - run.t[0],
         "travel": np.ptp(run.q, axis=0).min(),
-        "energy_change": np.ptp(run.energy) / energy,
-        "energy_error": np.abs(run.audit().error).max() / energy,
-        "drift": max((np.abs(run[bond]).max() for bond in bonds), default=0.0),
-        "penetration": max(0.0, -np.min(run.gaps, initial=0.0)),
+        "energy_change": np.ptp(audit.energy) / audit.scale,
+        "energy_error": audit.energy_error,
+        "drift": audit.constraint_drift,
+        "penetration": max(0.0, -audit.least_gap),
     }
 
 
