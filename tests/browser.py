@@ -19,7 +19,6 @@ import time
 import urllib.request
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
 
 import nbformat
 import pytest
@@ -113,12 +112,14 @@ class Lab:
                 self.process.kill()
         shutil.rmtree(self.home, ignore_errors=True)
 
-    def open(self, page, name):
+    def open(self, page, name, kernel=True):
         """Open a notebook that lies under ``root``, alone in a fresh workspace."""
-        workspace = f"lab/workspaces/{secrets.token_hex(4)}"
-        page.goto(f"{self.url}{workspace}/tree/{quote(str(name))}?token={self.token}")
+        page.goto(f"{self.url}lab/workspaces/{secrets.token_hex(4)}?token={self.token}")
+        page.wait_for_function("window.jupyterapp")
+        page.evaluate("async () => { await jupyterapp.restored; }")
+        options = {"kernelPreference": {} if kernel else {"shouldStart": False, "canStart": False}}
+        self.command(page, "docmanager:open", path=str(name), **options)
         page.wait_for_selector(".jp-NotebookPanel .jp-Cell")
-        page.evaluate("jupyterapp.restored")
 
     def command(self, page, name, **arguments):
         """Carry out one of JupyterLab's commands, and wait for it."""

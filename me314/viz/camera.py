@@ -58,7 +58,7 @@ def bounds(marks: list[Mark], follow: Array | None, axes: Array, pixel: float = 
             continue
         points = mark.placed if follow is None else mark.placed - follow[:, None]
         seen = points.reshape(-1, 3) @ axes.T
-        pad = np.full(3, mark.size if mark.kind in ("ball", "tube") else 0.0)
+        pad = np.full(3, mark.size if mark.kind in ("disc", "ball", "tube") else 0.0)
         if mark.kind == "text":
             half = text_width(mark.text, mark.size) / 2
             right = mark.offset[0] + half * {"start": 1, "middle": 0, "end": -1}[mark.align]
@@ -102,7 +102,7 @@ def floor(marks: list[Mark], up: str, scale: float) -> tuple[Mark, float]:
     """Return a level grid just under everything in a scene in space, and its step."""
     plane = UPRIGHT[up][[0, 2, 1]]
     box = bounds(marks, None, plane)
-    middle, half = box.mean(axis=0)[:2], np.maximum(0.4 * (box[1] - box[0])[:2], 60 / scale)
+    middle, half = box.mean(axis=0)[:2], np.maximum(0.4 * (box[1] - box[0])[:2], 110 / scale)
     return _lines(middle - half, middle + half, plane, box[0, 2], 1.4 * scale)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from me314.errors import ModelError
 from me314.viz.marks import BEHIND, Array, Mark, outline, unit
 from me314.viz.shapes import Shape
-from me314.viz.stage import Stage, span
+from me314.viz.stage import UNKNOWN_PIXEL, Stage, span
 
 HATCH = 8  # pixels between the strokes that mark solid ground, and their depth
 MOST_HATCHES = 1500
@@ -126,7 +126,7 @@ class Wall(Shape):
         if endless:
             half = 2 * stage.reach + 500 * stage.pixel
         surface = _ground(stage, pose, half, 0, color)
-        return [anchor, *(replace(mark, fit=not endless) for mark in surface), *label]
+        return [anchor, *(replace(mark, fit=mark.fit and not endless) for mark in surface), *label]
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,9 +175,10 @@ def _surface(stage: Stage, frame: Any, normal: Any) -> Array:
 
 def _ground(stage: Stage, pose: Array, half: float, y: float, color: str) -> list[Mark]:
     depth = HATCH * stage.pixel
-    count = int(np.clip(2 * half / depth, 2, MOST_HATCHES))
+    most = MOST_HATCHES if stage.pixel != UNKNOWN_PIXEL else 2
+    count = int(np.clip(2 * half / depth, 2, most))
     strokes = [((x, y), (x - depth, y - depth)) for x in np.linspace(depth - half, half, count)]
     return [
-        Mark("strokes", outline(strokes), pose, color, width=1, layer=BEHIND),
+        Mark("strokes", outline(strokes), pose, color, width=1, layer=BEHIND, fit=False),
         Mark("line", outline([(-half, y), (half, y)]), pose, width=1.6, layer=BEHIND),
     ]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from me314.viz.marks import IN_FRONT, PALETTE, Array, Mark, squeeze
+from me314.viz.motion import resample
 from me314.viz.stage import Stage
 
 FLASH_SECONDS = 0.35  # of playing time
@@ -66,6 +67,9 @@ def flashes(stage: Stage, speed: float) -> list[Mark]:
     for point, instants in struck.values():
         latest = np.array([-np.inf, *instants])[np.searchsorted(instants, times, side="right")]
         glow = np.clip(1 - (times - latest) / (FLASH_SECONDS * speed), 0, 1)
+        if len(point) > 1 and glow.any():  # Where it goes while it is dark need not be stored.
+            lit = np.convolve(glow, [1, 1, 1], "full")[1:-1] > 0
+            point = resample(point[lit], times[lit], times)
         marks.append(Mark("flash", point[:, None], opacity=glow, **style))
     return marks
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ class Mark:
     arrow    the tail and the tip
     trace    one point, which leaves a trail ``size`` seconds long (0: for ever)
     dot      the centre of a circle of ``size`` pixels
+    disc     the centre of a circle of radius ``size``, in the plane
     flash    the centre of a starburst
     text     where ``text`` stands, before the ``offset`` in pixels
     ball     the centre of a sphere of radius ``size``
@@ -71,7 +73,7 @@ class Mark:
     shade: str = ""  # "ball" or "tube": a unit shape on the screen, lit as that solid
     light: Array | None = None  # (times,): how brightly a face is lit, from 0 to 1
 
-    @property
+    @cached_property
     def placed(self) -> Array:
         """The points with the pose applied."""
         if self.pose is None:

@@ -180,7 +180,8 @@ class Painter {
       case "block":
         return this.block(color, points);
       case "dot":
-        pen.arc(x, y, mark.size, 0, TURN);
+      case "disc":
+        pen.arc(x, y, mark.size * (mark.kind === "disc" ? this.scale : 1), 0, TURN);
         break;
       case "flash":
         for (let angle = 0.2; angle < TURN; angle += TURN / 8) {

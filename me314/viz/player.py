@@ -12,6 +12,7 @@ import json
 from functools import cache
 from html import escape
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -71,21 +72,23 @@ def _script() -> tuple[str, str]:
     return tag, f'(()=>{{const TAG="{tag}";if(customElements.get(TAG))return;\n{code}\n}})()'
 
 
-def pack(column: Array) -> str:
-    """Write whole numbers as text: their second differences, which are tiny for smooth motion.
+def pack(table: Array) -> list[str]:
+    """Write each column of whole numbers as its second differences: tiny, for smooth motion.
 
     The sign goes in the lowest bit. Then come digits of five bits, the lowest first, with a sixth
     bit set where more follow. Zeros at the end are left out, so a constant costs next to nothing.
 
-    >>> pack(np.array([0, 1, 2, 3, 3, 3, 3]))
-    'ACAAB'
+    >>> pack(np.array([[0], [1], [2], [3], [3], [3], [3]]))
+    ['ACAAB']
     """
-    bends = np.diff(column, n=2, prepend=[0, 0])
-    unsigned = np.where(bends < 0, -2 * bends - 1, 2 * bends)[:, None]
-    shifts = np.arange(0, max(int(unsigned.max()).bit_length(), 1), 5)
-    rest = unsigned >> shifts
-    digits = (rest & 31) | np.where(rest > 31, 32, 0)
-    return DIGITS[digits[(rest > 0) | (shifts == 0)]].tobytes().decode("ascii").rstrip("A")
+    bends = np.diff(table.T, n=2, prepend=np.zeros((table.shape[1], 2), int))
+    unsigned = np.where(bends < 0, -2 * bends - 1, 2 * bends)
+    lengths = np.maximum((np.frexp(unsigned)[1] + 4) // 5, 1)
+    ends = np.cumsum(lengths)
+    places = np.arange(ends[-1]) - np.repeat(ends - lengths.ravel(), lengths.ravel())
+    rest = np.repeat(unsigned, lengths.ravel()) >> 5 * places
+    text = DIGITS[(rest & 31) + 32 * (rest > 31)].tobytes().decode("ascii")
+    return [text[a:b].rstrip("A") for a, b in pairwise([0, *ends[len(table) - 1 :: len(table)]])]
 
 
 def _payload(scene: Scene, key: str) -> dict[str, Any]:
@@ -94,7 +97,7 @@ def _payload(scene: Scene, key: str) -> dict[str, Any]:
     def table(values: Any, step: float) -> list[Any]:
         """Return [rows, step, the index of each column]."""
         whole = np.clip(np.reshape(values, (len(values), -1)) / step, -(2.0**48), 2.0**48)
-        packed = map(pack, whole.round().astype(np.int64).T)
+        packed = pack(whole.round().astype(np.int64))
         return [len(values), step, [columns.setdefault(text, len(columns)) for text in packed]]
 
     def entry(mark: Mark, step: float) -> dict[str, Any]:

@@ -113,8 +113,10 @@ def plot_phase(
 def plot_energy(run: Any, ax: Axes | None = None, *, impacts: bool = True, **style: Any) -> Axes:
     """Plot the kinetic, potential and total energy."""
     ax = plot(run, "energies", ax, impacts=impacts, **style)
+    if not {"linestyle", "ls"} & set(style):
+        ax.lines[-1].set_linestyle("--")  # The total often lies on top of one of its parts.
     ax.set_ylabel("energy (J)")
-    return ax
+    return _with_legend(ax)
 
 
 def plot_reaction(

@@ -49,6 +49,8 @@ def _picture(mark: Mark, camera: Camera) -> list[Mark]:
     flat = replace(mark, points=seen[..., :2], pose=None)
     if mark.kind == "arrow":
         return _arrow(flat)
+    if mark.kind == "disc":
+        return [replace(flat, kind="dot", size=mark.size * camera.scale)]
     if mark.kind == "flash":
         rays = (circle(0.2, 0.2 + 2 * np.pi, 9)[:-1, None] * [[8], [17]]).reshape(1, -1, 2)
         return [replace(flat, kind="strokes", points=rays, pose=_pose(flat.points[:, 0]))]
@@ -134,14 +136,24 @@ def _face(mark: Mark, corners: Array) -> Mark:
 
 
 def clear_of_balls(marks: list[Mark]) -> list[Mark]:
-    """Cut out the parts of tubes that lie inside balls.
+    """Cut out what lies inside balls: smaller balls, and the parts of tubes.
 
     Painting from far to near is right only for things that do not pass through each other.
     """
     balls = [mark for mark in marks if mark.kind == "ball"]
-    return [
-        part for mark in marks for part in (_cut(mark, balls) if mark.kind == "tube" else [mark])
-    ]
+    parts = []
+    for mark in marks:
+        if mark.kind == "tube":
+            parts += _cut(mark, balls)
+        elif mark.kind != "ball" or not any(_swallows(ball, mark) for ball in balls):
+            parts.append(mark)
+    return parts
+
+
+def _swallows(big: Mark, small: Mark) -> bool:
+    if big.size <= small.size or np.any(big.opacity != 1):
+        return False
+    return np.linalg.norm(big.points - small.points, axis=-1).max() <= big.size - small.size
 
 
 def _cut(tube: Mark, balls: list[Mark]) -> list[Mark]:

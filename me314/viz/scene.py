@@ -22,7 +22,7 @@ from me314.viz.sketch import as_shapes
 from me314.viz.stage import Stage
 
 PAUSE = 0.8  # seconds for which the last frame is held before playing starts again
-ALONE, BESIDE_PLOTS, SMALLEST = (640, 400), (440, 360), (420, 180)  # the picture's size in pixels
+ALONE, BESIDE_PLOTS, SMALLEST = (640, 400), (440, 360), (480, 180)  # the picture's size in pixels
 PLOTS_WIDTH, TITLE_HEIGHT = 330, 26
 DETAILS = 1.15  # Labels, arrows and line widths make a scene about this much bigger.
 ROAMING = 4  # A system that travels this many times its own size is followed by the camera.
@@ -225,7 +225,7 @@ def _follow(look: Look, shapes: list[Shape], marks: list[Mark], stage: Stage) ->
     if look.follow is not None and look.follow is not False:
         path = stage.point(look.follow)
         return path if len(path) > 1 else None
-    bodies = [mark for mark in marks if mark.layer <= BODIES and mark.kind != "trace"]
+    bodies = [mark for mark in marks if mark.layer <= BODIES and mark.fit]
     if look.follow is False or look.limits is not None or not bodies:
         return None
     if not all(mark.moves for mark in bodies) or any(m.kind == "trace" for m in marks):

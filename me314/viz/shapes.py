@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from me314.errors import ModelError
-from me314.viz.marks import Array, Mark, circle, color_of, outline, stack
+from me314.viz.marks import NEUTRALS, Array, Mark, circle, color_of, mix, outline, stack
 from me314.viz.stage import Stage, span
 
 TINT = 0.42  # of a flat body's inside: light enough for a label or an arrow to show on it
@@ -47,14 +47,14 @@ class Rod(Shape):
 
     def marks(self, stage: Stage) -> list[Mark]:
         start, end = stage.point(self.start), stage.point(self.end)
-        radius, color = stage.size(self.width, "width", pixels=9) / 2, self.hue("blue")
-        lengths = np.linalg.norm(end - start, axis=1)
+        lengths, color = np.linalg.norm(end - start, axis=1), self.hue("blue")
+        usual = 7 if stage.spatial else np.clip(lengths.mean() / stage.pixel / 7, 4.5, 10)
+        radius = stage.size(self.width, "width", pixels=usual) / 2
         length = lengths.mean() or 1e-9 * radius or 1.0
         pose = span(start, end, lengths / length)
         side = pose[:, :, 1]
         label = stage.caption(self.label, (start + end) / 2 + radius * side, side)
         if stage.spatial:
-            radius *= 0.8 if self.width is None else 1
             tube = Mark("tube", stack(start, end), color=color, size=radius)
             joints = [
                 Mark("ball", p[:, None], color="grey", size=1.6 * radius) for p in (start, end)
@@ -62,9 +62,13 @@ class Rod(Shape):
             return [tube, *joints * self.pins, *label]
         cap = radius * circle(-np.pi / 2, np.pi / 2, 9)
         body = outline([cap + np.array([length, 0]), -cap])
-        pin = np.clip(0.45 * radius / stage.pixel, 1.5, 4)
+        pin = min(0.5 * radius / stage.pixel, 4)
         pins = [Mark("dot", p[:, None], fill=0, width=1, size=pin) for p in (start, end)]
-        return [Mark("area", body, pose, color, TINT), *pins * self.pins, *label]
+        return [
+            Mark("area", body, pose, color, TINT),
+            *pins * (self.pins and bool(pin > 1.5)),
+            *label,
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +108,8 @@ class Box(Shape):
         outer = inner + square * 8 * stage.pixel
         # Going round the inside backwards leaves a hole.
         walls = Mark("area", outline([outer, inner[::-1]]), pose, color, TINT, width=0)
-        rings = [Mark("area", outline(ring[:4]), pose, color) for ring in (inner, outer)]
+        edge = color if color in NEUTRALS else mix(color, "ink", 0.25)
+        rings = [Mark("area", outline(ring[:4]), pose, edge) for ring in (inner, outer)]
         return [walls, *rings, *label]
 
 
@@ -118,16 +123,16 @@ class Disc(Shape):
 
     def marks(self, stage: Stage) -> list[Mark]:
         centre, color = stage.point(self.frame), self.hue("orange")
-        radius = stage.size(self.radius, "radius", pixels=10)
-        label = _beside(stage, self.label, centre, radius)
-        if stage.spatial and self.radius is None:
-            return [Mark("ball", centre[:, None], color=color, size=radius), *label]
-        turns = self.spoke or stage.spatial
-        pose = stage.pose(self.frame) if turns else span(centre, centre)
-        count = 49 if radius > 16 * stage.pixel and not stage.spatial else 25
-        rim = outline(radius * circle(count=count)[:-1])
+        radius = stage.size(self.radius, "radius", pixels=7 if stage.spatial else 10)
+        pose, label = stage.pose(self.frame), _beside(stage, self.label, centre, radius)
+        if not stage.spatial:
+            disc = Mark("disc", centre[:, None], color=color, fill=0.7, size=radius)
+        elif self.radius is None:
+            disc = Mark("ball", centre[:, None], color=color, size=radius)
+        else:
+            disc = Mark("area", outline(radius * circle(count=33)[:-1]), pose, color, 0.7)
         spoke = Mark("line", outline([(0, 0), (radius, 0)]), pose, width=1.2)
-        return [Mark("area", rim, pose, color, 0.7), *[spoke] * self.spoke, *label]
+        return [disc, *[spoke] * self.spoke, *label]
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,9 @@ def as_shapes(things: Any, stage: Stage) -> list[Shape]:
     bodies = [thing for thing in things if isinstance(thing, Body)]
     holders = [*pins, *(thing for thing in things if isinstance(thing, Force | SpringDamper))]
     held = [getattr(x, end) for x in holders for end in ("a", "b", "frame") if hasattr(x, end)]
-    shapes = _bodies(bodies, contacts, held, stage) if bodies else []
+    soft = [load for load in things if isinstance(load, SoftContact)]
+    balls = {end: load.distance / 2 for load in soft for end in (load.a, load.b)}
+    shapes = _bodies(bodies, contacts, held, balls, stage)
     for thing in things:
         if isinstance(thing, Shape):
             shapes.append(thing)
@@ -61,28 +63,32 @@ def _flatten(things: Any) -> Iterator[Any]:
 def _load(load: Load, stage: Stage) -> list[Shape]:
     if isinstance(load, Force):
         return [Arrow(load.frame, load.vector, axes=load.axes)]
-    if isinstance(load, SoftContact):
-        return [Sphere(end, load.distance / 2) for end in (load.a, load.b) if stage.spatial]
     if not isinstance(load, SpringDamper):
         return []
-    if load.damping == 0:
-        return [Spring(load.a, load.b)]
-    if load.stiffness == 0:
-        return [Damper(load.a, load.b)]
-    aside = 0.12 * np.linalg.norm(stage.point(load.a) - stage.point(load.b), axis=1).mean()
+    anchors = _pivots(load.a, load.b, stage, upright=False)
+    if load.damping == 0 or load.stiffness == 0:
+        return [(Spring if load.damping == 0 else Damper)(load.a, load.b), *anchors]
+    aside = 0.08 * _distance(load.a, load.b, stage).mean()
     return [
         Spring(load.a, load.b, width=1.2 * aside, offset=aside),
         Damper(load.a, load.b, width=aside, offset=-aside),
+        *anchors,
     ]
 
 
 def _bodies(
-    bodies: list[Body], contacts: tuple[Any, ...], held: list[Frame], stage: Stage
+    bodies: list[Body],
+    contacts: tuple[Any, ...],
+    held: list[Frame],
+    balls: dict[Frame, Any],
+    stage: Stage,
 ) -> list[Shape]:
     """Draw the bodies, with arms out to where they touch things and to where they are held."""
     tips = list({id(c.at): c.at for c in contacts if isinstance(c.at, Frame)}.values())
     frames = [*(body.frame for body in bodies), *tips]
-    walls, plain = _walls(bodies, frames, stage) if contacts else ([], set())
+    walls, walled, touching = (
+        _walls(bodies, frames, stage) if contacts and bodies else ([], set(), set())
+    )
     links = _links([*frames, *held], stage)
     solids: list[Shape] = []
     masses: list[Shape] = []
@@ -95,21 +101,37 @@ def _bodies(
         arm = 0 if joint is None else _distance(joint, body.frame, stage).mean()
         if joint is not None and ROD_LIKE[0] < 3 * gyration.max() / arm**2 < ROD_LIKE[1]:
             links.insert(0, (joint, 2 * body.frame.position - joint.position))
-        elif not gyration.any() or id(body) in plain or arms > 1:
-            masses.append(Disc(body.frame, label=body.name or None))
+        elif body.frame in balls or (gyration.any() and (arms > 1 or id(body) in walled)):
+            continue  # Its ball, its arms or its walls show it.
+        elif not gyration.any() or id(body) in touching:
+            masses.append(Disc(body.frame, color="red" if balls else None, label=body.name or None))
         elif stage.spatial:  # the uniform box, or else the disc, that has this inertia
             sides = np.sqrt(6 * (gyration.sum() - 2 * gyration).clip(0))
             solids.append(Box(body.frame, *sides.clip(0.08 * sides.max()), color=color))
         else:
             style: dict[str, Any] = {"color": color, "opacity": 0.75, "label": body.name or None}
             solids.append(Disc(body.frame, np.sqrt(2 * gyration[2]), spoke=True, **style))
+    for centre, radius in balls.items():
+        stage.pose(centre)  # This finds out whether it leaves the plane.
+        solids.append((Sphere if stage.spatial else Disc)(centre, radius))
     rods = _outermost(links, stage)
-    pivots = [
-        Pivot(a, (0, -1 if (stage.point(b) - stage.point(a))[:, 1].mean() < 0 else 1))
-        for a, b in [*rods, *(rod[::-1] for rod in rods)]
-        if np.ptp(stage.point(a), axis=0).max() < 1e-6 * np.ptp(stage.point(b), axis=0).max()
-    ]
+    pivots = [pivot for a, b in rods for pivot in _pivots(a, b, stage)]
+    for tip in tips:
+        arm = _distance(tip.parent or tip, tip, stage).mean()
+        if arm and not any(_distance(tip, body.frame, stage).max() == 0 for body in bodies):
+            masses.append(Disc(tip, 0.2 * arm))
     return [*walls, *solids, *(Rod(a, b) for a, b in rods), *pivots, *masses]
+
+
+def _pivots(a: Any, b: Any, stage: Stage, upright: bool = True) -> list[Shape]:
+    """Support the end of a link or a spring that stays put, from the side away from the other."""
+    ends = sorted((stage.point(a), stage.point(b)), key=lambda end: np.ptp(end, axis=0).max())
+    fixed, free = (np.ptp(end, axis=0).max() for end in ends)
+    if not fixed < 1e-6 * free:
+        return []
+    x, y, _ = (ends[1] - ends[0]).mean(axis=0)
+    normal = (0, -1 if y < 0 else 1) if upright or abs(y) >= abs(x) else (np.sign(x), 0)
+    return [Pivot(ends[0][0], normal)]
 
 
 def _distance(a: Any, b: Any, stage: Stage) -> Any:
@@ -144,13 +166,15 @@ def _outermost(links: list[tuple[Any, Any]], stage: Stage) -> list[tuple[Any, An
     return kept
 
 
-def _walls(bodies: list[Body], frames: list[Frame], stage: Stage) -> tuple[list[Shape], set[int]]:
-    """Draw the flat walls that the gaps imply. Also list the bodies whose true size they show."""
+def _walls(
+    bodies: list[Body], frames: list[Frame], stage: Stage
+) -> tuple[list[Shape], set[int], set[int]]:
+    """Draw the flat walls that the gaps imply. List the bodies that carry one or touch one."""
     carriers = [None, *(body for body in bodies if any(body.inertia))]
     poses = [stage.pose(world if body is None else body) for body in carriers]
     planes = find_planes(stage.states.gaps, [stage.point(frame) for frame in frames], poses)
     walls: dict[tuple[float, ...], Shape] = {}
-    plain = set()
+    walled, touching = set(), set()
     for plane in planes.values():
         carrier, foot = carriers[plane.pose], -plane.offset * plane.normal
         if carrier is None:
@@ -160,5 +184,6 @@ def _walls(bodies: list[Body], frames: list[Frame], stage: Stage) -> tuple[list[
                 carrier.frame.translate(*foot.round(9)), plane.normal, 2 * abs(plane.offset)
             )
         walls[plane.pose, *plane.normal.round(4), *foot.round(6)] = wall
-        plain |= {id(carrier), *(id(b) for b in bodies if b.frame.is_fixed_to(frames[plane.point]))}
-    return list(walls.values()), plain
+        walled.add(id(carrier))
+        touching |= {id(body) for body in bodies if body.frame.is_fixed_to(frames[plane.point])}
+    return list(walls.values()), walled, touching

@@ -15,6 +15,7 @@ from me314.viz.lettering import label_of, text_width
 from me314.viz.marks import FONT_SIZE, IN_FRONT, Array, Mark, squeeze, unit
 from me314.viz.motion import resample
 
+UNKNOWN_PIXEL = 1e-12  # so small that details add nothing to the size of the scene
 FLAT = 1e-9  # Anything that leaves the plane z = 0 by less than this is still drawn in it.
 
 
@@ -28,7 +29,7 @@ class Stage:
     def __init__(self, run: Any, times: Array, states: Any = None) -> None:
         self.run, self.times = run, times
         self.states = run.at(np.clip(times, run.t[0], run.t[-1])) if states is None else states
-        self.pixel = 1e-12
+        self.pixel = UNKNOWN_PIXEL
         self.reach = 0.0  # how far from the world's origin the camera ever sees
         self.spatial = False
         self.screen = np.eye(3)[:2]  # the world's directions that show as right and up

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
 
+from me314.viz.assemblies import Assembly, assemble, is_rigid, painting_order
 from me314.viz.lettering import pieces
 from me314.viz.marks import Array, Mark, lit, paints, squeeze, thin
 from me314.viz.projection import flatten
@@ -28,10 +30,13 @@ STYLE = (
 def to_svg(scene: Scene) -> str:
     """Write the scene, leaving out instants if that is needed to keep it small."""
     pictures, order = flatten(scene.marks, scene.camera)
+    if len(order) == 1:  # Nothing passes behind anything else, so neighbours can share a pose.
+        pictures, order = [[mark for i in order[0] for mark in pictures[i]]], np.zeros((1, 1), int)
+    assemblies = [assemble(picture) for picture in pictures]
     count, stride = len(scene.times), 1
     while True:
         rows = np.union1d(np.arange(0, count, stride), [count - 1])
-        text = _Writer(scene, rows).image(pictures, order[rows] if len(order) > 1 else order)
+        text = _Writer(scene, rows).image(assemblies, order[rows] if len(order) > 1 else order)
         if len(text) <= BUDGET or len(rows) < 60:
             return text
         stride = min(max(stride + 1, int(stride * len(text) / BUDGET)), count // 50)
@@ -47,17 +52,17 @@ class _Writer:
         self.phase = (self.times - self.times[0]) / scene.speed / self.seconds
         self.gradients: dict[str, str] = {}
 
-    def image(self, pictures: list[list[Mark]], order: Array) -> str:
+    def image(self, pictures: list[list[Assembly]], order: Array) -> str:
         scene, camera = self.scene, self.scene.camera
-        groups = ["".join(map(self.mark, picture)) for picture in pictures]
-        places, shown = _painting_order(order)
+        groups = ["".join(map(self.assembly, picture)) for picture in pictures]
+        places, shown = painting_order(order)
         copied = [i for i in range(len(groups)) if places.count(i) > 1]
         stored = "".join(f'<g id="m{i}">{groups[i]}</g>' for i in copied)
         slots = [
             self.copy(i, when) if i in copied else groups[i]
             for i, when in zip(places, shown, strict=True)
         ]
-        overlay = "".join(map(self.mark, scene.overlay))
+        overlay = "".join(self.assembly(Assembly(mark, [])) for mark in scene.overlay)
         return (
             '<svg xmlns="http://www.w3.org/2000/svg" role="img" fill="none" '
             f'width="{scene.width:.0f}" height="{scene.height:.0f}" stroke-linecap="round" '
@@ -79,24 +84,27 @@ class _Writer:
             f"{self.timing(self.phase[changes])}/></use></g>"
         ) + f'<use class="still" display="none" href="#m{index}"/>' * bool(shown[0])
 
-    def mark(self, mark: Mark) -> str:
-        """Write a mark; if it moves, then a still copy too, for those who ask for less motion."""
+    def assembly(self, assembly: Assembly) -> str:
+        """Write it; and if it moves, a still copy too, for those who ask for less motion."""
+        mark, riders = assembly
         if not np.any(mark.opacity):
             return ""
         if not mark.moves:
-            return self.element(mark)
-        moving = f'<g class="moving">{self.element(mark.rows(self.rows))}</g>'
+            return self.element(mark, riders)
+        moving = f'<g class="moving">{self.element(mark.rows(self.rows), riders)}</g>'
         first = mark.rows(slice(1))
         if mark.kind == "trace" or not np.any(first.opacity):
             return moving
-        return f'{moving}<g class="still" display="none">{self.element(first)}</g>'
+        return f'{moving}<g class="still" display="none">{self.element(first, riders)}</g>'
 
-    def element(self, mark: Mark) -> str:
+    def element(self, mark: Mark, riders: Sequence[Mark] = ()) -> str:
         if mark.kind in ("dot", "text"):
             body = self.dot(mark) if mark.kind == "dot" else self.text(mark)
             body = self.transform("translate", mark.points[:, 0] + mark.offset, body)
         else:
-            body = self.posed(mark, self.trail(mark) if mark.kind == "trace" else self.path(mark))
+            body = self.trail(mark) if mark.kind == "trace" else self.path(mark)
+            reach = max(np.abs(part.points).max() for part in (mark, *riders)) or 1.0
+            body = self.posed(mark.pose, reach, body + "".join(map(self.element, riders)))
         opacity = np.reshape(mark.opacity, (-1, 1))
         if (opacity == 1).all():
             return body
@@ -104,13 +112,12 @@ class _Writer:
             f'<g opacity="{opacity[0, 0]:.2g}">{self.track("opacity", opacity, 0.08, 2)}{body}</g>'
         )
 
-    def posed(self, mark: Mark, body: str) -> str:
-        if mark.pose is None:
+    def posed(self, pose: Array | None, reach: float, body: str) -> str:
+        if pose is None:
             return body
-        pose, reach = mark.pose, np.abs(mark.points).max() or 1.0
         scale = np.linalg.norm(pose[:, :, :2], axis=1)
         angle = np.degrees(np.unwrap(np.arctan2(-pose[:, 0, 1], pose[:, 1, 1])))[:, None]
-        if not np.allclose(scale, 1, atol=1e-4):
+        if not is_rigid(pose):
             body = self.transform("scale", scale, body, TOLERANCE / reach, 3 if reach > 2 else 1)
         if angle.any():
             tolerance = np.degrees(TOLERANCE / (reach * scale.max()))
@@ -138,9 +145,7 @@ class _Writer:
 
     def path(self, mark: Mark) -> str:
         paint = self.paint(mark)
-        if mark.pose is not None and not np.allclose(
-            np.linalg.norm(mark.pose[:, :, 0], axis=1), 1, atol=1e-4
-        ):
+        if mark.pose is not None and not is_rigid(mark.pose):
             paint += ' vector-effect="non-scaling-stroke"'
         points = mark.points.reshape(len(mark.points), -1)
         digits = 3 if np.abs(points).max() <= 1 else 1
@@ -169,7 +174,7 @@ class _Writer:
         )
 
     def dot(self, mark: Mark) -> str:
-        return f'<circle r="{mark.size:.3g}"{self.paint(mark)}/>'
+        return f'<circle r="{mark.size:.4g}"{self.paint(mark)}/>'
 
     def text(self, mark: Mark) -> str:
         spans, level = [], 0
@@ -211,30 +216,6 @@ class _Writer:
     def timing(self, phases: Array) -> str:
         times = _rows(phases[:, None], 4)
         return f'keyTimes="{times}" dur="{self.seconds:.4g}s" repeatCount="indefinite"'
-
-
-def _painting_order(orders: Array) -> tuple[list[int], list[Array]]:
-    """Return one sequence of marks that holds every order, and when each place in it is used.
-
-    SVG paints in the order of the file, so a mark that passes behind another needs two places.
-
-    >>> _painting_order(np.array([[0, 1], [1, 0]]))[0]
-    [0, 1, 0]
-    """
-    distinct, which = np.unique(orders, axis=0, return_inverse=True)
-    places: list[int] = []
-    users: list[list[int]] = []
-    for number, order in enumerate(distinct.tolist()):
-        at = 0
-        for mark in order:
-            try:
-                at = places.index(mark, at)
-            except ValueError:
-                places.insert(at, mark)
-                users.insert(at, [])
-            users[at].append(number)
-            at += 1
-    return places, [np.isin(which.ravel(), numbers) for numbers in users]
 
 
 def _rows(table: Any, digits: int) -> str:

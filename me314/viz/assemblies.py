@@ -1,0 +1,72 @@
+"""Marks on the screen, arranged as SVG needs them: grouped by their motion, in one fixed order."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from me314.viz.marks import Array, Mark
+
+SLACK = 0.05  # pixels that a mark may move in another's axes, and still count as fixed to it
+
+
+class Assembly(NamedTuple):
+    """A mark, and those that are fixed to it, in its axes. Their motion is written only once."""
+
+    carrier: Mark
+    riders: list[Mark]
+
+
+def assemble(marks: list[Mark]) -> list[Assembly]:
+    """Let each mark ride on the assembly painted just before it, if it is fixed to that."""
+    assemblies: list[Assembly] = []
+    for mark in (mark for mark in marks if np.any(mark.opacity)):
+        if assemblies and (rider := _riding(mark, assemblies[-1].carrier)):
+            assemblies[-1].riders.append(rider)
+        else:
+            assemblies.append(Assembly(mark, []))
+    return assemblies
+
+
+def is_rigid(pose: Array) -> bool:
+    """Tell whether a pose on the screen never stretches anything."""
+    return np.abs(np.linalg.norm(pose[:, :, :2], axis=1) - 1).max() < 1e-4
+
+
+def _riding(mark: Mark, carrier: Mark) -> Mark | None:
+    pose = carrier.pose
+    if pose is None or len(pose) == 1 or np.any(carrier.opacity != 1) or not is_rigid(pose):
+        return None
+    # Text stays upright, and what fades or is lit has a motion of its own.
+    if mark.kind in ("text", "trace") or mark.shade or not set(mark.tracks) <= {"points", "pose"}:
+        return None
+    local = (mark.placed - pose[:, None, :, 2]) @ pose[:, :, :2]
+    if np.abs(local - local[:1]).max() > SLACK:
+        return None
+    return replace(mark, points=local[:1], pose=None)
+
+
+def painting_order(orders: Array) -> tuple[list[int], list[Array]]:
+    """Return one sequence of marks that holds every order, and when each place in it is used.
+
+    SVG paints in the order of the file, so a mark that passes behind another needs two places.
+
+    >>> painting_order(np.array([[0, 1], [1, 0]]))[0]
+    [0, 1, 0]
+    """
+    distinct, which = np.unique(orders, axis=0, return_inverse=True)
+    places: list[int] = []
+    users: list[list[int]] = []
+    for number, order in enumerate(distinct.tolist()):
+        at = 0
+        for mark in order:
+            try:
+                at = places.index(mark, at)
+            except ValueError:
+                places.insert(at, mark)
+                users.insert(at, [])
+            users[at].append(number)
+            at += 1
+    return places, [np.isin(which.ravel(), numbers) for numbers in users]

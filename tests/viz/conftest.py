@@ -1,0 +1,13 @@
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+
+from tests.browser import browser, lab, page  # noqa: F401
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")

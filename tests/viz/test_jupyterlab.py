@@ -1,0 +1,130 @@
+"""What a student sees in a real JupyterLab: live, reopened, untrusted and exported."""
+
+import shutil
+
+import nbconvert
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import PATIENCE, moves, write_notebook
+
+CELLS = [
+    """
+import sympy as sp
+import me314 as md
+(theta,) = q = md.coordinates("theta")
+l = sp.Symbol("l")
+bob = md.world.rotate(theta).translate(0, -l)
+eom = md.virtual_work([md.Body(bob, 1)], q, [md.Gravity((0, -9.81))])
+run = md.simulate(eom, [1], [0], 4, params={l: 1})
+md.animate(run, size=(480, 200))
+""",
+    "md.animate(run, [md.Cylinder(md.world, bob), md.Sphere(bob, 0.2)], size=(480, 200))",
+    """
+explorer = md.explore(
+    eom, [1], [0], 4, params={l: 1}, sliders={l: (0, 2, 0.5)}, plots=["energy"], size=(300, 200)
+)
+explorer
+""",
+]
+IMAGES = ".jp-OutputArea-output img[src^='data:image/svg+xml']"
+PLAYERS = ".me314 canvas"
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def live(lab, browser):
+    """A page in which the notebook has been run, and saved as saved.ipynb."""
+    write_notebook(lab.root / "pictures.ipynb", *CELLS)
+    context = browser.new_context(viewport={"width": 1300, "height": 1500})
+    context.set_default_timeout(PATIENCE)
+    page = context.new_page()
+    lab.open(page, "pictures.ipynb")
+    lab.run_all(page)
+    expect(page.locator(PLAYERS)).to_have_count(3)
+    lab.command(page, "docmanager:save")
+    shutil.copy(lab.root / "pictures.ipynb", lab.root / "saved.ipynb")
+    yield page
+    context.close()
+
+
+def pause(page):
+    """Stop every player, so that any change of pixels has another cause."""
+    for button in page.get_by_role("button", name="Pause", exact=True).all()[::-1]:
+        button.click()
+
+
+def test_a_reopened_untrusted_notebook_moves_without_scripts(live, lab, page):
+    notebook = nbformat.read(lab.root / "saved.ipynb", 4)
+    notebook.cells[0].source += "\n# Any change breaks the signature that made it trusted."
+    notebook.metadata.pop("kernelspec")
+    nbformat.write(notebook, lab.root / "untrusted.ipynb")
+    lab.open(page, "untrusted.ipynb", kernel=False)
+    expect(page.locator(IMAGES)).to_have_count(3)
+    assert page.locator(PLAYERS).count() == 0
+    assert all(moves(image) for image in page.locator(IMAGES).all())
+
+
+def test_a_reopened_trusted_notebook_has_its_players_without_a_kernel(live, lab, page):
+    lab.open(page, "saved.ipynb", kernel=False)
+    expect(page.locator(PLAYERS)).to_have_count(3)
+    assert all(moves(player) for player in page.locator(PLAYERS).all())
+    expect(page.locator(".me314-values")).to_have_text("l = 1")
+
+
+def test_an_exported_notebook_moves_offline(live, lab, page, tmp_path):
+    html, _ = nbconvert.HTMLExporter().from_filename(lab.root / "saved.ipynb")
+    (tmp_path / "exported.html").write_text(html, encoding="utf-8")
+    page.route("http*://**", lambda route: route.abort())
+    page.goto((tmp_path / "exported.html").as_uri())
+    expect(page.locator(PLAYERS)).to_have_count(3)
+    assert all(moves(player) for player in page.locator(PLAYERS).all())
+
+
+def test_a_live_notebook_moves(live):
+    assert all(moves(player) for player in live.locator(PLAYERS).all())
+
+
+def test_the_players_keys_do_not_reach_the_notebook(live):
+    pause(live)
+    player = live.locator(PLAYERS).nth(1)
+    player.click()
+    before = player.screenshot()
+    for key in "add":  # In a notebook these would add a cell and delete one.
+        live.keyboard.press(key)
+    assert player.screenshot() != before
+    assert [cell.strip() for cell in CELLS] == live.evaluate(
+        "jupyterapp.shell.currentWidget.model.sharedModel.cells.map(cell => cell.source.trim())"
+    )[:3]
+
+
+def test_a_slider_changes_the_result_and_survives_an_error(live):
+    pause(live)
+    values, player = live.locator(".me314-values"), live.locator(PLAYERS).nth(2)
+    clock = live.locator(".me314 .clock").nth(2)
+    before, time = player.screenshot(), clock.inner_text()
+    handle = live.locator(".noUi-handle")
+    handle.press("ArrowLeft")
+    expect(values).to_have_text("l = 0.5")
+    assert player.screenshot() != before
+    assert clock.inner_text() == time  # The new player took over where the old one stood.
+
+    handle.press("ArrowLeft")  # A pendulum of no length has no inertia.
+    expect(live.locator(".jp-OutputArea-output [role=alert]")).to_contain_text("theta")
+    handle.press("ArrowRight")
+    handle.press("ArrowRight")
+    expect(values).to_have_text("l = 1")
+    assert live.locator(".jp-OutputArea-output [role=alert]").count() == 0
+    assert player.screenshot() == before
+
+
+def test_the_player_follows_the_dark_theme(live, lab):
+    assert live.locator(".player.dark").count() == 0
+    try:
+        lab.command(live, "apputils:change-theme", theme="JupyterLab Dark")
+        expect(live.locator(".player.dark")).to_have_count(3)
+    finally:
+        lab.command(live, "apputils:change-theme", theme="JupyterLab Light")
+    expect(live.locator(".player.dark")).to_have_count(0)
