@@ -18,7 +18,7 @@ from nbformat import NotebookNode
 
 from autograde.authoring.asking import ASKED, Asked
 from autograde.authoring.copies import blanked, solution_copy
-from autograde.authoring.running import Session, defined, session
+from autograde.authoring.running import Session, session
 from autograde.authoring.source import (
     BEGIN_HIDDEN,
     END_HIDDEN,
@@ -35,7 +35,8 @@ from autograde.authoring.source import (
     rubric,
 )
 from me314.checks import CheckError, Key
-from me314.checks.forbidden import resolved
+from me314.checks.damage import fingerprint
+from me314.checks.forbidden import defined, resolved
 from me314.checks.keys import make_key
 from me314.checks.limits import silence
 
@@ -128,7 +129,7 @@ def build(source: Source, *, secret: str = "", student: str | None = None) -> No
     cells: list[NotebookNode] = []
     for cell in notebook.cells:
         check = checks.get(id(cell))
-        _label(cell, check and grade_id(check), {other.id for other in cells})
+        _label(cell, grade_id(check) if check else None, {other.id for other in cells})
         cells += [cell, check] if check else [cell]
     return _finished(cells, title)
 
@@ -272,6 +273,12 @@ def _finished(cells: list[NotebookNode], title: str) -> NotebookNode:
             "me314": {"version": VERSION, "assignment": title, "questions": listed},
         }
     )
+    # So that `me314 check` can tell what has happened to each cell, in any version of the notebook.
+    notebook.metadata.me314.cells = [
+        [cell.id, fingerprint(cell.source) if cell.metadata.nbgrader.locked else ""]
+        for cell in cells
+        if grade_id(cell)
+    ]
     notebook.metadata.me314.digest = _digest(notebook)
     return notebook
 

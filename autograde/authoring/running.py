@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from me314.checks.forbidden import bound, parsed
+from me314.checks.forbidden import parsed
 
 
 class Session:
@@ -67,13 +67,3 @@ def session() -> Iterator[Session]:
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             for number in set(pyplot.get_fignums()) - figures:
                 pyplot.close(number)
-
-
-def defined(source: str) -> set[str]:
-    """List the names that a cell defines or imports."""
-    names: set[str] = set()
-    for statement in parsed(source):
-        names |= bound(statement)
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            names |= {(alias.asname or alias.name).split(".")[0] for alias in statement.names}
-    return names

@@ -116,7 +116,7 @@ def residuals(answer: Any, reader: Reader, depth: int = 0) -> list[int]:
     for item in entries(answer)[1]:
         if isinstance(item, Mapping | sp.Dict):
             _refuse_many(len(item))
-            rows += [row for pair in item.items() for row in _difference(*pair, reader)]
+            rows += [row for a, b in item.items() for row in _difference(a, b, reader)]
         elif isinstance(item, sp.Equality):
             rows += _difference(item.lhs, item.rhs, reader)
         elif isinstance(item, sp.And):

@@ -98,13 +98,13 @@ def evaluate(
     size = np.maximum(np.abs(value[head]), typical(value[head]))
     poor = ~(noise[head] <= ACCURACY * size) | ~np.isfinite(value[head])
     budget = PRECISE_STEPS
-    for count, point in enumerate(np.flatnonzero(poor.any(axis=0))):
+    for count, point in enumerate(np.flatnonzero(poor.any(axis=0)).tolist()):
         if count == 3:
             # A row that three precise values show to be zero is not worth thirty more.
             done = np.flatnonzero(poor.any(axis=0))[:3]
             zero = Numbers(value, noise).at(np.s_[:, done]).vanishes.all(axis=1)
             poor[zero] &= ~Numbers(value, noise).at(head).vanishes[zero]
-        rows = np.flatnonzero(poor[:, point])
+        rows = np.flatnonzero(poor[:, point]).tolist()
         wanted = [formulas[row] for row in rows]
         budget -= len(tape.needed(wanted))
         if budget < 0 and count >= 3:
@@ -163,7 +163,7 @@ def precise(tape: Tape, formulas: Sequence[int], values: Values, point: int, mp:
             elif operation == "power":
                 result = x[0] ** (int(detail) if detail == int(detail) else number(detail))
             else:
-                result = _special(mp, *detail, x)
+                result = _special(mp, detail[0], detail[1], x)
         except (ArithmeticError, ValueError, TypeError, AttributeError):
             result = mp.nan
         known[place] = result

@@ -87,7 +87,8 @@ def unpacked(data: Any) -> Any:
         return unpacked(inside) if isinstance(inside, dict) else inside
     if form == "code":
         return Code(inside).value()
-    return {"tuple": tuple, "array": np.array, "dict": dict}[form](unpacked(inside))
+    items = unpacked(inside)
+    return np.array(items) if form == "array" else dict(items) if form == "dict" else tuple(items)
 
 
 def written(value: Any) -> Any:

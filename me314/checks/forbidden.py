@@ -74,6 +74,16 @@ def bound(statement: ast.stmt) -> set[str]:
     return names
 
 
+def defined(source: str) -> set[str]:
+    """List the names that a cell defines or imports."""
+    names: set[str] = set()
+    for statement in parsed(source):
+        names |= bound(statement)
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            names |= {(alias.asname or alias.name).split(".")[0] for alias in statement.names}
+    return names
+
+
 def _replaced(statement: ast.stmt) -> set[str]:
     """List the names whose earlier values a statement throws away."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):

@@ -87,7 +87,7 @@ class Difference:
         self.points = Points(probe)
         count = probe["count"]
         ours, theirs = loaded(seen), loaded(wanted)
-        self.right_rows = agreement(ours, theirs, count).all(axis=1)
+        self.right_rows: Any = agreement(ours, theirs, count).all(axis=1)
         self.right_points = agreement(ours, theirs, count)[:, :count].all(axis=0)
         self._all = ours.value, np.where(theirs.vanishes, 0.0, theirs.value)
         self.seen, self.wanted = (table[:, :count] for table in self._all)
@@ -174,7 +174,7 @@ class Difference:
                 )
 
 
-def only(right: Sequence[Any], noun: str, plural: str = "") -> str:
+def only(right: Any, noun: str, plural: str = "") -> str:
     """Name the wrong parts, counting from one, if some parts are right.
 
     >>> only([True, False, True], "row")

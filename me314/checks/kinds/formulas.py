@@ -28,7 +28,7 @@ from me314.checks.tape import base_of, order_of, spoken
 from me314.checks.verdict import CheckError, Finding, Invalid, Json
 from me314.errors import listing
 
-SHAPES = {"frame": [(4, 4), (3, 3), (2, 2)], "twist": [(6,), (3,)]}
+SHAPES: dict[str, list[answers.Shape]] = {"frame": [(4, 4), (3, 3), (2, 2)], "twist": [(6,), (3,)]}
 
 
 def design(

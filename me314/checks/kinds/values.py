@@ -51,7 +51,7 @@ def design_number(
     value = as_numbers(reference)
     if between and not ((between[0] <= value) & (value <= between[1])).all():
         raise CheckError(f"the reference answer does not lie between {between[0]} and {between[1]}")
-    rules = {"form_only": draw.public, "between": between and [float(end) for end in between]}
+    rules: Json = {"form_only": draw.public, "between": between and [float(end) for end in between]}
     if not draw.public:
         # Beside large entries, a zero only has to be zero to their rounding.
         floor = np.where(np.abs(value) < 1e-12 * np.abs(value).max(), 1e-9 * np.abs(value).max(), 0)
