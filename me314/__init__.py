@@ -43,7 +43,7 @@ _LAZY = {
         *("animate", "diagram", "explore", "explore_frames"),
         *("plot", "plot_energy", "plot_phase", "plot_reaction"),
         *("Angle", "Arrow", "Axes", "Box", "Cylinder", "Damper", "Disc", "Label"),
-        *("Polygon", "Rod", "Sphere", "Spring", "Trace", "Wall"),
+        *("Pivot", "Polygon", "Rod", "Sphere", "Spring", "Trace", "Wall"),
     ],
 }
 

@@ -67,7 +67,8 @@ class Symbolic:
     def stack(self, *blocks: sp.Matrix) -> sp.Matrix:
         return sp.Matrix.vstack(*blocks)
 
-    def inverse(self, a: sp.Matrix) -> sp.Matrix:
+    @staticmethod
+    def inverse(a: sp.Matrix) -> sp.Matrix:
         """Invert by blocks, with determinants: a pivot could vanish where the matrix is regular."""
         from scipy.sparse import csgraph, csr_array
 

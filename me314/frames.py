@@ -34,6 +34,11 @@ class _Move:
     axis: sp.ImmutableMatrix | None = None
     angle: sp.Expr = sp.S.Zero
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Keep the defaults' identity in a copy: that is how "no turn" is recognised quickly."""
+        vars(self).update(state)
+        vars(self).update({x: y for x, y in (("turn", IDENTITY), ("shift", ZERO)) if state[x] == y})
+
 
 class Frame:
     """A pose. Build one from :data:`world`, or wrap your own 4x4 (or planar 3x3) matrix.
@@ -225,6 +230,9 @@ class Frame:
         for move in moves:
             frame = frame if move is world._move else self._placed(frame, move)
         return frame
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return "world" if self is world else super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         uses = sorted(map(name_of, functions_in([self.position, self.rotation])))

@@ -19,6 +19,15 @@ from me314.loads import Load
 from me314.symbolic import differentiate, dot, identity, jacobian, replace
 
 
+def lagrange_balance(lagrangian: sp.Expr, calculus: Calculus) -> Balance:
+    """Arrange ``d/dt dL/dqdot - dL/dq = 0`` as ``mass @ qddot = force``."""
+    L = calculus.take(lagrangian)
+    p = calculus.jacobian(L, calculus.qdot).T
+    # dp/dt is (dp/dqdot) qddot, and the rest of its terms go to the right-hand side.
+    force = calculus.jacobian(L, calculus.q).T - calculus.rate(p)
+    return Balance(calculus.jacobian(p, calculus.qdot), force, L)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LagrangeEquations(Equations):
     """Equations from a Lagrangian ``L`` and the generalized ``forces``."""
@@ -28,11 +37,8 @@ class LagrangeEquations(Equations):
     from_lagrangian = True
 
     def balance(self, calculus: Calculus) -> Balance:
-        L = calculus.take(self.L)
-        p = calculus.jacobian(L, calculus.qdot).T
-        # dp/dt is (dp/dqdot) qddot, and the rest of its terms go to the right-hand side.
-        force = calculus.take(self.forces) + calculus.jacobian(L, calculus.q).T - calculus.rate(p)
-        return Balance(calculus.jacobian(p, calculus.qdot), force, L)
+        mass, force, L = lagrange_balance(self.L, calculus)
+        return Balance(mass, force + calculus.take(self.forces), L)
 
     def unbalanced_forces(self, calculus: Calculus) -> Any:
         return calculus.take(self.forces)

@@ -40,7 +40,7 @@ class Integration:
             self.t = self.t if stop.time is None else float(stop.time)
             raise
         finally:
-            pace.finish()
+            pace.line.clear()
             self.record.close(self._y)
 
     def _restart(self, y: np.ndarray, h: float) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 
 import numpy as np
@@ -11,10 +10,10 @@ from me314.numerics.dormand_prince import Accuracy
 from me314.numerics.events import Referee
 from me314.numerics.solvers import Slope
 from me314.numerics.stop import Stop
+from me314.progress import ProgressLine
 
 #: The run is looked at after each batch of this many steps.
 BATCH = 512
-QUIET_SECONDS = 2.0
 #: With more explicit steps than this still to take, a stiff solver's costlier steps pay.
 WORTH_SWITCHING = 100_000
 #: Stability, not accuracy, limits a step that is this many time constants of the fastest decay.
@@ -29,8 +28,7 @@ class Pace:
     """Is shown the run after each batch of steps."""
 
     def __init__(self, referee: Referee, accuracy: Accuracy, progress: bool) -> None:
-        self._referee, self._accuracy, self._progress = referee, accuracy, progress
-        self._next_report, self._shown = time.monotonic() + QUIET_SECONDS, 0
+        self._referee, self._accuracy, self.line = referee, accuracy, ProgressLine(progress)
         self._t, self._events, self._hopeless, self._batches = accuracy.t_start, 0, 0, 0
         #: How many more steps the run needs at its present pace.
         self.steps_left = 0.0
@@ -70,16 +68,10 @@ class Pace:
         return bool(-h * rates.real.min() > STIFF)
 
     def report(self, t: float) -> None:
-        """Show progress now and then, on standard output: nbgrader fails a cell that uses stderr."""
-        if self._progress and time.monotonic() > self._next_report:
+        """Show progress now and then."""
+        if self.line.is_due:
             start, end = self._accuracy.t_start, self._accuracy.t_end
-            line = f"simulating: t = {t:.5g} of {end:g} ({(t - start) / (end - start):.0%})"
+            text = f"simulating: t = {t:.5g} of {end:g} ({(t - start) / (end - start):.0%})"
             if self.steps_left > WORTH_SWITCHING:
-                line += f", in very short steps; about {self.steps_left:.0g} to go"
-            print(f"\r{line:{self._shown}}", end="", flush=True)
-            self._next_report, self._shown = time.monotonic() + 0.25, max(len(line), self._shown)
-
-    def finish(self) -> None:
-        """Rub the progress line out."""
-        if self._shown:
-            print(f"\r{'':{self._shown}}\r", end="", flush=True)
+                text += f", in very short steps; about {self.steps_left:.0g} to go"
+            self.line.show(text)

@@ -64,18 +64,26 @@ class Start:
         """Whether part of the state was left out, or is only a guess."""
         return bool(self._independent.any() or np.isnan(self._given[: len(self.model.names)]).any())
 
+    def place(self) -> None:
+        """Move the pose onto the constraints."""
+        if self.model.holonomic.stop:
+            try:
+                self._assemble()
+            except Stop as stop:
+                self.refuse(str(stop))
+            self._look()
+
     def make_consistent(self) -> None:
         """Move the state onto the constraints, and fill in the rates that were left out."""
-        model = self.model
-        try:
-            if model.holonomic.stop:
-                self._assemble()
-                self._look()
-            if model.constraints.stop or model.equations.speeds or self.is_partial:
-                self._fit_rates(self._given)
-                self._look()
-        except Stop as stop:
-            raise_faults(HEADING, [str(stop)])
+        self.place()
+        if self.model.constraints.stop or self.model.equations.speeds or self.is_partial:
+            self._fit_rates(self._given)
+            self._look()
+
+    @staticmethod
+    def refuse(fault: str) -> None:
+        """Raise one fault."""
+        raise_faults(HEADING, [fault])
 
     def _read_rates(self, qdot0: Any, faults: list[str]) -> np.ndarray:
         """Return the rates, then the generalized speeds, with NaN for those not given."""
@@ -131,7 +139,7 @@ class Start:
                 not np.isfinite(rows).all()
                 or rank(np.vstack([rows[n:], self.now.gradient[model.constraints]])) < n
             ):
-                raise Stop("the generalized speeds do not determine the rates at the start")
+                self.refuse("the generalized speeds do not determine the rates at the start")
         known = ~np.isnan(given)
         if known[:n][self._independent].all() and self._independent.any():
             known[:n] = self._independent
@@ -142,13 +150,13 @@ class Start:
         if unsettled.shape[1]:
             loose = np.abs(free @ unsettled).max(axis=1) > UNDETERMINED
             names = [name for name, yes in zip(model.names, loose, strict=True) if yes]
-            raise Stop(f"qdot0 does not determine the rate of {listing(names, 'or')}")
+            self.refuse(f"qdot0 does not determine the rate of {listing(names, 'or')}")
         y[model.qdot] = allowed + free @ np.linalg.lstsq(rows[known] @ free, misfit, rcond=None)[0]
         after = self.now = model.snapshot(y)
         if (np.abs(after.rate) > ROUNDED * after.reach * (1 + np.abs(y[model.qdot]).max()))[
             model.constraints
         ].any():
-            raise Stop(
+            self.refuse(
                 "no rates meet all the constraints; they must agree, and be linear in the rates"
             )
         wanted = np.where(known[:n], given[:n], y[model.qdot])

@@ -1,0 +1,173 @@
+"""Bring in a model made with ``sympy.physics.mechanics`` or PyDy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+from sympy.physics import mechanics
+
+from me314.arguments import as_column
+from me314.bodies import Body
+from me314.calculus import Calculus, Symbolic
+from me314.derive.description import describe
+from me314.derive.lagrange import euler_lagrange, lagrange_balance
+from me314.equations import Balance, Equations
+from me314.errors import ModelError
+from me314.frames import Frame
+from me314.symbolic import dot, functions_in, jacobian, name_of, replace
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SympyKaneEquations(Equations):
+    """The equations ``mass @ udot = force`` that SymPy's ``KanesMethod`` formed."""
+
+    mass: sp.Matrix
+    force: sp.Matrix
+    kinetic: sp.Expr
+    stored: sp.Expr
+    from_lagrangian = True
+
+    def balance(self, calculus: Calculus) -> Balance:
+        speeds, mass = calculus.take(list(self.speeds.values())), calculus.take(self.mass)
+        to_speeds = calculus.jacobian(speeds, calculus.qdot)
+        force = calculus.take(self.force) - mass @ calculus.rate(speeds)
+        return Balance(to_speeds.T @ (mass @ to_speeds), to_speeds.T @ force)
+
+    def unbalanced_forces(self, calculus: Calculus) -> Any:
+        return self.balance(calculus).force - lagrange_balance(self.lagrangian, calculus).force
+
+    @cached_property
+    def _shown(self) -> Balance:
+        return Balance(self.mass, self.force)
+
+    def _sides(self) -> tuple[sp.Matrix, sp.Matrix]:
+        to_speeds = jacobian(list(self.speeds.values()), self.qdot)
+        reaction = _left_inverse(to_speeds.T) @ self.constraint_matrix.T @ self.multipliers
+        return self.mass @ sp.Matrix([dot(u) for u in self.speeds]), self.force + reaction
+
+    @property
+    def potential(self) -> sp.Expr:
+        return self.stored
+
+    @property
+    def lagrangian(self) -> sp.Expr:
+        return self.kinetic - self.stored
+
+    @property
+    def energy(self) -> sp.Expr:
+        return self.kinetic + self.stored
+
+
+def from_sympy(
+    method: Any, origin: Any = None, specified: Mapping[Any, Any] | None = None
+) -> Equations:
+    """Return the equations of a ``KanesMethod``, a ``LagrangesMethod`` or a ``System``.
+
+    ``specified`` gives an expression for each input such as ``F(t)``; a number or a Python
+    function for one may go in the simulation's ``params`` instead. The bodies come along for
+    pictures, placed from ``origin``: by default a point that is fixed in the inertial frame.
+    ``run.energy`` counts the bodies' ``potential_energy``; other loads do work.
+
+    >>> theta = mechanics.dynamicsymbols("theta")
+    >>> method = mechanics.LagrangesMethod(theta.diff() ** 2 / 2 + 4 * sp.cos(theta), [theta])
+    >>> from_sympy(method).accelerations([sp.pi / 2], [0])
+    array([-4.])
+    """
+    if hasattr(method, "eom_method"):
+        if method.eom_method is None:
+            method.form_eoms()
+        method, origin = method.eom_method, origin or getattr(method, "fixed_point", None)
+    inputs = dict(specified or {})
+    # SymPy has no public names for the Lagrangian, the constraints or the inertial frame.
+    if isinstance(method, mechanics.LagrangesMethod):
+        if method.eom is None:
+            method.form_lagranges_equations()
+        holonomic = as_column(method._hol_coneqs)
+        parts = (method._L, method._term4, holonomic, as_column(method.coneqs[len(holonomic) :]))
+        L, forces, constraints, nonholonomic = (replace(part, inputs) for part in parts)
+        bodies = _bodies(method.bodies, method.inertial, origin, method.q, inputs)
+        return euler_lagrange(L, method.q, forces, constraints, nonholonomic, bodies)
+    if isinstance(method, mechanics.KanesMethod):
+        return _from_kane(method, origin, inputs)
+    raise ModelError(
+        f"from_sympy takes a KanesMethod, LagrangesMethod or System, not a {type(method).__name__}"
+    )
+
+
+def _from_kane(method: Any, origin: Any, inputs: Mapping[Any, Any]) -> Equations:
+    if method.bodies is None:
+        raise ModelError("call the KanesMethod's kanes_equations(bodies, loads) first")
+    if not method._qdot_u_map:
+        raise ModelError("the KanesMethod needs its kd_eqs, which tie the rates to the speeds")
+    inertial, u, rates = method._inertial, method.u, method.kindiffdict()
+    free = method
+    if method._k_nh or method._fr is None:  # without the constraints, so that their forces show
+        kinematics = [rate - value for rate, value in rates.items()]
+        free = mechanics.KanesMethod(
+            inertial, method.q, u, kinematics, u_auxiliary=method._uaux or None
+        )
+        free.kanes_equations(method.bodies, method.loads)
+    q, qdot = list(method.q), [replace(rates[dot(x)], inputs) for x in method.q]
+    for speed in (speed for speed in u if speed not in functions_in(qdot)):
+        q.append(sp.Function(f"q_{name_of(speed)}")(*speed.args))  # an ignorable coordinate
+        qdot.append(speed)
+    to_rates = jacobian(qdot, u)
+    moving = sp.Matrix([dot(x) for x in q]) - replace(sp.Matrix(qdot), dict.fromkeys(u, 0))
+    meanings = _left_inverse(to_rates) @ moving
+    speeds = dict(zip(u, meanings, strict=True))
+    # With more coordinates than speeds, as for a quaternion, the rates are tied together.
+    nonholonomic = list(moving - to_rates @ meanings) if len(q) > len(u) else []
+    if method._k_nh.rows > len(method._f_h):
+        nonholonomic += list(method._k_nh @ u + method._f_nh)
+    unused = dict.fromkeys(method._uaux, 0)
+
+    def plain(expression: Any) -> Any:
+        return replace(replace(expression, {**inputs, **unused}), speeds)
+
+    bodies = _bodies(method.bodies, inertial, origin, q, inputs)
+    return SympyKaneEquations(
+        mass=plain(free.mass_matrix),
+        force=plain(free.forcing),
+        kinetic=plain(sp.Add(*(body.kinetic_energy(inertial) for body in method.bodies))),
+        stored=plain(sp.Add(*(body.potential_energy for body in method.bodies))),
+        speeds=speeds,
+        **describe(q, bodies, (), [*map(plain, method._f_h)], [*map(plain, nonholonomic)]),
+    )
+
+
+def _left_inverse(a: sp.Matrix) -> sp.Matrix:
+    return Symbolic.inverse(a) if a.is_square else Symbolic.inverse(a.T @ a) @ a.T
+
+
+def _bodies(
+    bodies: Any, inertial: Any, origin: Any, q: Any, inputs: Mapping[Any, Any]
+) -> list[Body]:
+    """Return the bodies whose pose the coordinates give. A model may have only velocities."""
+    found = []
+    for body in bodies if bodies and inertial else ():
+        origin = origin or _fixed_point(body.masscenter, inertial)
+        rigid = hasattr(body, "central_inertia")
+        try:
+            position = body.masscenter.pos_from(origin).to_matrix(inertial)
+            turn = inertial.dcm(body.frame) if rigid else sp.eye(3)
+        except (TypeError, ValueError):
+            continue
+        pose = replace(turn.row_join(position).col_join(sp.Matrix([[0, 0, 0, 1]])), inputs)
+        if functions_in(pose) <= set(q):
+            inertia = body.central_inertia.to_matrix(body.frame) if rigid else 0
+            found.append(Body(Frame(pose, body.name), body.mass, inertia, body.name))
+    return found
+
+
+def _fixed_point(point: Any, inertial: Any) -> Any:
+    """Return the nearest point, among those placed relative to this one, that does not move."""
+    seen = [point]
+    for candidate in seen:
+        if candidate._vel_dict.get(inertial) == 0:
+            return candidate
+        seen += [neighbour for neighbour in candidate._pos_dict if neighbour not in seen]
+    return None

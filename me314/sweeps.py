@@ -1,0 +1,220 @@
+"""Run one system from many starts, or with many parameter values, on all cores."""
+
+from __future__ import annotations
+
+import itertools
+import pickle
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import cloudpickle
+import joblib
+import numpy as np
+import sympy as sp
+
+from me314.arguments import as_instances, as_list
+from me314.equations import Equations
+from me314.errors import ModelError, raise_faults, suggestion
+from me314.impacts import Contact
+from me314.progress import ProgressLine
+from me314.simulation import simulate
+from me314.symbolic import name_of, symbols_in
+from me314.trajectory import Trajectory
+
+#: Starting other processes costs about this many seconds, so a shorter sweep stays in this one.
+START_UP = 3.0
+#: Work is handed out in chunks of about this many seconds.
+CHUNK = 0.5
+
+Outcome = tuple[Any, str]  # what was measured, or why that failed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """``values[i, j]`` was measured with the ``i``-th and ``j``-th values of the two ``axes``.
+
+    Where a run failed the value is NaN, ``failed`` is true and ``errors`` holds the reason.
+    """
+
+    axes: dict[str, np.ndarray]
+    values: np.ndarray
+    errors: np.ndarray
+
+    @property
+    def failed(self) -> np.ndarray:
+        """Which runs gave no value."""
+        return self.errors != ""
+
+    def __repr__(self) -> str:
+        return f"<Sweep over {', '.join(self.axes)}: {self.errors.size} runs, {self.failed.sum()} failed>"
+
+
+def final_state(run: Trajectory) -> np.ndarray:
+    """Return ``q`` and then ``qdot`` at the end of a run."""
+    end = run.at(run.step_times[-1])
+    return np.concatenate([end.q, end.qdot])
+
+
+@dataclass(frozen=True)
+class _Job:
+    equations: Equations
+    names: Sequence[str]
+    measure: Callable[[Trajectory], Any]
+    q0: dict[str, Any]
+    qdot0: dict[str, Any]
+    params: dict[str, Any]
+    options: dict[str, Any]
+
+    def __call__(self, point: Sequence[float]) -> Outcome:
+        q0, qdot0, params = dict(self.q0), dict(self.qdot0), dict(self.params)
+        for name, value in zip(self.names, point, strict=True):
+            is_rate = name in _rate_names(self.equations)
+            (q0 if name in q0 else qdot0 if is_rate else params)[name] = value
+        try:
+            run = simulate(self.equations, q0, qdot0, params=params, progress=False, **self.options)
+            return np.asarray(self.measure(run), dtype=float), ""
+        except Exception as error:  # the measure is the user's code, and may raise anything
+            return None, f"{type(error).__name__}: {error}"
+
+
+def _rate_names(equations: Equations) -> list[str]:
+    return [*(f"{name_of(x)}_dot" for x in equations.q), *map(name_of, equations.speeds)]
+
+
+def sweep(
+    equations: Equations,
+    vary: Mapping[Any, Any],
+    q0: Any,
+    qdot0: Any = None,
+    *,
+    measure: Callable[[Trajectory], Any] = final_state,
+    params: Mapping[Any, Any] | None = None,
+    workers: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Sweep:
+    """Simulate every combination of the values in ``vary``, and measure each run.
+
+    The keys of ``vary`` are parameters, coordinates (for their starting values) or rates.
+    ``measure`` turns a trajectory into a number or an array; by default the final ``q`` and
+    ``qdot``. Other options go to :func:`simulate`. With ``workers`` unset, all cores are used
+    once the first runs show that starting them will pay.
+
+    >>> import me314 as md
+    >>> (x,) = q = md.coordinates("x")
+    >>> free = md.euler_lagrange(x.diff(md.t) ** 2, q)
+    >>> found = sweep(free, {x: [0, 10], x.diff(md.t): [1, 2, 3]}, [0], t_end=2)
+    >>> found.values[..., 0].round(9).tolist()
+    [[2.0, 4.0, 6.0], [12.0, 14.0, 16.0]]
+    """
+    axes = {name_of(key): np.array(as_list(values), dtype=float) for key, values in vary.items()}
+    options["contacts"] = contacts = as_instances(options.get("contacts"), Contact, "contacts")
+    names, rates = [name_of(x) for x in equations.q], _rate_names(equations)
+    known = {
+        *names,
+        *rates,
+        *equations.parameters,
+        *map(name_of, symbols_in([[c.gap, c.restitution] for c in contacts])),
+    }
+    faults = [
+        f"{name} is not in this model{suggestion(name, known)}"
+        for name in axes
+        if name not in known
+    ]
+    faults += [
+        f"no values are given for {name}" for name, values in axes.items() if not len(values)
+    ]
+    raise_faults("this sweep cannot be run", faults if axes else ["vary is empty"])
+    independent = [f"{name_of(x)}_dot" for x in equations.independent]
+    at_rest = dict.fromkeys(
+        rates[len(names) :] if axes.keys() & rates[len(names) :] else rates[: len(names)], 0
+    )
+    given_rates = _by_name(
+        at_rest if qdot0 is None else qdot0, "qdot0", rates[: len(names)], independent
+    )
+    given_rates = {
+        f"{name}_dot" if name in names else name: value for name, value in given_rates.items()
+    }
+    job = _Job(
+        equations,
+        list(axes),
+        measure,
+        _by_name(q0, "q0", names),
+        given_rates,
+        _by_name(params or {}, "params"),
+        options,
+    )
+    points, line = list(itertools.product(*axes.values())), ProgressLine(progress)
+    outcomes: list[Outcome] = []
+    try:
+        for outcome in _outcomes(job, points, workers):
+            outcomes.append(outcome)
+            line.show(f"sweeping: {len(outcomes)} of {len(points)} runs")
+    finally:
+        line.clear()
+    return _gather(axes, outcomes)
+
+
+def _by_name(given: Any, what: str, *orders: Sequence[str]) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        return {name_of(key): value for key, value in given.items()}
+    for order in orders:
+        if len(order) == len(values := as_list(given)):
+            return dict(zip(order, values, strict=True))
+    raise ModelError(f"{what} must be a dict, or a list with one value for each coordinate")
+
+
+def _outcomes(job: _Job, points: list[Any], workers: int | None) -> Iterator[Outcome]:
+    """Run the points in order: here at first, then in other processes if that will be quicker."""
+    yield job(points[0])  # this one also compiles, so it says nothing about the pace
+    cores, began = workers or joblib.cpu_count(), time.monotonic()
+    for done, point in enumerate(points[1:], 2):
+        yield job(point)
+        spent, left = time.monotonic() - began, len(points) - done
+        each = max(spent / (done - 1), 1e-6)
+        if left and cores > 1 and (workers or (spent > CHUNK / 2 and left * each > 2 * START_UP)):
+            break
+    else:
+        return
+    size, packed = max(1, min(round(CHUNK / each), left // (2 * cores))), cloudpickle.dumps(job)
+    tasks = (
+        joblib.delayed(_run_chunk)(packed, points[i : i + size])
+        for i in range(done, len(points), size)
+    )
+    try:
+        for chunk in joblib.Parallel(cores, return_as="generator")(tasks):
+            done += len(chunk)
+            yield from chunk
+    except RuntimeError:  # a worker died, so finish here
+        yield from map(job, points[done:])
+
+
+def _run_chunk(packed: bytes, points: list[Any]) -> list[Outcome]:
+    return list(map(_unpack(packed), points))
+
+
+@lru_cache(maxsize=1)
+def _unpack(packed: bytes) -> _Job:
+    """Rebuild the job that this sweep sent, once in each worker, with its expressions unchanged."""
+    with sp.evaluate(False):
+        return pickle.loads(packed)
+
+
+def _gather(axes: dict[str, np.ndarray], outcomes: list[Outcome]) -> Sweep:
+    shapes = {value.shape for value, error in outcomes if not error}
+    if not shapes:
+        raise ModelError(f"every run of the sweep failed; the first with {outcomes[0][1]}")
+    grid = tuple(map(len, axes.values()))
+    errors = np.array([error for _, error in outcomes], dtype=object).reshape(grid)
+    values = np.full(
+        (len(outcomes), *shapes.pop()) if len(shapes) == 1 else len(outcomes),
+        np.nan,
+        dtype=object if shapes else float,
+    )
+    for i, (value, error) in enumerate(outcomes):
+        if not error:
+            values[i] = value
+    return Sweep(axes, values.reshape(*grid, *values.shape[1:]), errors)

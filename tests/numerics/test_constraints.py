@@ -1,0 +1,123 @@
+"""Constraints, assembly and closed loops."""
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import me314 as md
+from tests.reference import close
+from tests.systems import G, chain, four_bar, particle, t, theta, x, xd, y, yd
+
+CIRCLE = x**2 + y**2 - 1
+
+
+@pytest.mark.parametrize(
+    ("rtol", "method", "t_end"), [(1e-10, None, 1000), (1e-6, None, 1000), (1e-6, "Radau", 30)]
+)
+def test_no_drift(rtol, method, t_end):
+    run = md.simulate(
+        particle(constraints=[CIRCLE]), [1, 0], [0, 0], t_end, rtol=rtol, method=method
+    )
+    assert np.abs(run[CIRCLE]).max() < 30 * rtol
+    assert np.abs(run.at(run.step_times)[CIRCLE.diff(t)]).max() < 100 * rtol
+
+
+def test_the_multiplier_has_the_documented_sign():
+    eom = particle(constraints=[CIRCLE])
+    run = md.simulate(eom, [0, -1], [2, 0], 1)
+    close(run.multipliers[0], [-(G + 4) / 2], 1e-9)
+    close(run.constraint_forces[0], [0, G + 4], 1e-9)
+    close(run[eom.residual], 0, 1e-9)
+
+
+def test_redundant_constraints_give_the_same_motion_and_a_note():
+    plain = md.simulate(particle(constraints=[CIRCLE]), [1, 0], [0, 0], 5)
+    for extra in ([2 * CIRCLE], [sp.sqrt(x**2 + y**2) - 1, sp.S.Zero], [x * CIRCLE]):
+        eom = particle(constraints=[*extra, CIRCLE])
+        run = md.simulate(eom, [1, 0], [0, 0], 5)
+        close(run.q, plain.q, 1e-7)
+        close(run.constraint_forces, plain.constraint_forces, 1e-6)
+        close(run[eom.residual], 0, 1e-6)
+        assert "not unique" in run.notes[0]
+
+
+def test_the_enforced_constraints_are_renewed_when_they_degrade():
+    plain = md.simulate(particle(0, constraints=[CIRCLE]), [1, 0], [0, 1], 10)
+    run = md.simulate(particle(0, constraints=[x * CIRCLE, y * CIRCLE]), [1, 0], [0, 1], 10)
+    close(run.q, plain.q, 1e-6)
+
+
+def test_a_constraint_gives_inertia_to_a_massless_coordinate():
+    eom = md.euler_lagrange(
+        (xd**2 + yd**2) / 2 - G * y,
+        [x, y, theta],
+        constraints=[x - sp.sin(theta), y + sp.cos(theta)],
+    )
+    run = md.simulate(eom, [np.sin(2), -np.cos(2), 2], None, 3)
+    close(run[theta], md.simulate(chain(1), [2], None, 3).q[:, 0], 1e-7)
+
+
+def test_a_start_that_is_off_moves_to_the_nearest_and_says_so(capsys):
+    run = md.simulate(particle(constraints=[CIRCLE]), [0.606, -0.808], [1, 0], 1)
+    close(run.q[0], [0.6, -0.8], 1e-12)
+    close(run.qdot[0], [0.64, 0.48], 1e-12)
+    assert "moved by 0.01 " in run.notes[0] and "moved by 0.6 " in run.notes[1]
+    assert "moved by" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("constraints", [[x**2 + y**2 + 1], [x - 1, x - 2], [CIRCLE, y - 2]])
+def test_a_start_that_cannot_be_assembled(constraints):
+    with pytest.raises(md.ModelError, match="cannot be assembled"):
+        md.simulate(particle(constraints=constraints), [0.5, 0.5], None, 1)
+
+
+def test_a_constraint_whose_gradient_vanishes_is_refused():
+    with pytest.raises(md.ModelError, match="singular"):
+        md.simulate(particle(constraints=[x**2 - y**2]), [0, 0], None, 1)
+
+
+def test_a_driven_loop_that_locks_is_an_error_with_its_time():
+    eom = particle(constraints=[CIRCLE, x - t])
+    with pytest.raises(md.SimulationError, match="singular pose") as caught:
+        md.simulate(eom, [0, 1], [1, 0], 2)
+    close(caught.value.time, 1, 1e-4)
+    close(caught.value.trajectory.at(0.6).q, [0.6, 0.8], 1e-8)
+
+
+@pytest.mark.parametrize("speed", [1, 3.3, 7])
+def test_a_parallelogram_cannot_choose_its_branch_when_flat(speed):
+    with pytest.raises(md.SimulationError, match="singular pose") as caught:
+        md.simulate(four_bar(1, 2, 1, 2, lambda links: []), [1, 0, 1], [speed], 5)
+    close(caught.value.time, (np.pi - 1) / speed, 1e-3)
+
+
+def test_a_four_bar_passes_poses_that_are_singular_only_for_its_chosen_coordinate():
+    by_crank = md.simulate(four_bar(1, 3, 2.5, 3), [1, 0.5, 1.5], [8], 4)
+    by_rocker = md.simulate(
+        four_bar(1, 3, 2.5, 3, independent=2), by_crank.q[0], by_crank.qdot[0], 4
+    )
+    assert (np.diff(np.sign(by_rocker.qdot[:, 2])) != 0).sum() > 3
+    close(by_rocker.q, by_crank.q, 1e-7)
+    assert (np.sin(by_rocker.q[:, 2] - by_rocker.q[:, 1]) > 0).all()
+    assert np.ptp(by_rocker.energy) < 1e-7
+
+
+def test_a_slider_crank_follows_its_closed_form():
+    crank, rod, slide = q = md.coordinates("crank rod slide")
+    end = md.world.rotate(crank).translate(1, 0).rotate(rod - crank).translate(3, 0)
+    block = md.world.translate(slide, 0)
+    bodies = [md.Body(md.world.rotate(crank), 0, 2), md.Body(block, 1)]
+    eom = md.project(bodies, q, [], [md.Pin(end, block)], [crank])
+    run = md.simulate(eom, [0, 0.1, 3], [5], 4)
+    close(run[slide], run[sp.cos(crank) + sp.sqrt(9 - sp.sin(crank) ** 2)], 1e-9)
+    close(run.energy, 25, 1e-7)
+
+
+def test_a_rolling_disc_keeps_its_circle():
+    heading, spin = md.coordinates("heading spin")
+    rolls = [xd - spin.diff(t) * sp.cos(heading), yd - spin.diff(t) * sp.sin(heading)]
+    L = (xd**2 + yd**2) / 2 + spin.diff(t) ** 2 / 4 + heading.diff(t) ** 2 / 8
+    eom = md.euler_lagrange(L, [x, y, heading, spin], velocity_constraints=rolls)
+    run = md.simulate(eom, [0, -2, 0, 0], {heading: 1, spin: 2}, 200)
+    close(run[x**2 + y**2], 4, 1e-7)
+    close(np.hypot(*run.multipliers.T), 2, 1e-7)
