@@ -1,0 +1,1 @@
+"""ADM model files: planar mechanisms in Cartesian coordinates."""
