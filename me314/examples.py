@@ -8,21 +8,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 import me314 as md
 from me314.symbolic import name_of
 
+if TYPE_CHECKING:
+    from me314.viz.animation import Animation
+
 #: The outward normals of a square's sides, which are also the directions of a jack's arms.
 DIRECTIONS = {"+x": (1, 0), "+y": (0, 1), "-x": (-1, 0), "-y": (0, -1)}
+LINK_COLORS = ("blue", "orange", "green")
 
 
 @dataclass(frozen=True)
 class Example:
-    """A system with a start, values for its parameters, and its frames by name."""
+    """A system with a start, values for its parameters, its frames by name, and its shapes."""
 
     equations: md.Equations
     q0: Any
@@ -30,13 +34,19 @@ class Example:
     t_end: float
     params: Mapping[str, float]
     frames: Mapping[str, md.Frame]
+    shapes: tuple[Any, ...]
     contacts: tuple[md.Contact, ...] = ()
+    look: Mapping[str, Any] = field(default_factory=dict)  # its usual options for md.animate
 
     def simulate(self, params: Mapping[Any, Any] | None = None, **options: Any) -> md.Trajectory:
         """Simulate it. ``params`` and the options of :func:`me314.simulate` replace its own."""
         values = {**self.params, **{name_of(key): value for key, value in (params or {}).items()}}
         own = {"q0": self.q0, "qdot0": self.qdot0, "t_end": self.t_end, "contacts": self.contacts}
         return md.simulate(self.equations, params=values, **own | options)
+
+    def animate(self, run: Any, **options: Any) -> Animation:
+        """Animate a run of it. The options of :func:`me314.animate` replace its own."""
+        return md.animate(run, **{"shapes": self.shapes, **self.look, **options})
 
 
 def jack_in_a_box() -> Example:
@@ -67,7 +77,14 @@ def jack_in_a_box() -> Example:
             contacts.append(md.Contact(f"tip {tip_name} on wall {wall}", gap, e, at=tip))
     params = {"m_jack": 4, "J_jack": 1, "m_box": 100, "J_box": 625, "arm": 0.5, "side": 5}
     params |= {"F": 500, "tau": 0, "omega": 1, "k": 0, "g": 0, "e": 1}
-    return Example(equations, [0] * 6, [0, 0, -1, 0, 0, 1], 10, params, frames, tuple(contacts))
+    tips = [frames[f"tip {name}"] for name in DIRECTIONS]
+    shapes = (
+        md.Box(box, side, hollow=True),
+        *(md.Rod(tips[i], tips[i + 2], arm / 6, pins=False, color="orange") for i in (0, 1)),
+        *(md.Disc(tip, arm / 5) for tip in tips),
+    )
+    start = [0] * 6, [0, 0, -1, 0, 0, 1]
+    return Example(equations, *start, 10, params, frames, shapes, tuple(contacts), {"follow": box})
 
 
 def swimmer() -> Example:
@@ -77,7 +94,7 @@ def swimmer() -> Example:
     """
     q = md.coordinates("theta_1:4")
     g, k, b, A_square, f_square = sp.symbols("g k b A_square f_square")
-    frames, bodies, loads = {}, [], [md.Gravity((0, -g))]
+    frames, bodies, loads, shapes = {}, [], [md.Gravity((0, -g))], []
     params = {"g": 0, "k": 5, "b": 0.5, "A_square": 0, "f_square": 5}
     previous = end = md.world
     for i, theta in enumerate(q, 1):
@@ -88,11 +105,12 @@ def swimmer() -> Example:
         loads.append(md.Torque(link, motor, reaction=previous))
         loads += [md.TorsionSpringDamper(previous, link, k, b)] if i > 1 else []
         previous, end = link, link.translate(length, 0)
+        shapes.append(md.Rod(link, end, width, color=LINK_COLORS[i - 1]))
         params |= {f"L_{i}": 1, f"W_{i}": 0.1, f"m_{i}": 1}
     params |= {"A_1": 1, "A_2": 0, "A_3": 2, "w_1": 0.5, "w_2": 0, "w_3": 4}
-    return Example(
-        md.virtual_work(bodies, q, loads), [0] * 3, [0] * 3, 10, params, frames | {"tip": end}
-    )
+    shapes += [md.Pivot(md.world, normal=(1, 0)), md.Trace(end, seconds=3)]
+    equations = md.virtual_work(bodies, q, loads)
+    return Example(equations, [0] * 3, [0] * 3, 10, params, frames | {"tip": end}, tuple(shapes))
 
 
 def five_bar() -> Example:
@@ -125,7 +143,15 @@ def five_bar() -> Example:
     params |= {"m1": 1, "m2": 0.8, "m3": 1.5, "m4": 1.2, "c_ground": 0, "c_pin": 0}
     params |= {"tau1": 0, "tau2": 0, "omega1": 2, "omega2": 3}
     frames = {f"link {i}": link for i, link in enumerate(links, 1)} | {"C": pin.a}
-    return Example(equations, [-0.6, -1.6, -1, -2], [0, 0], 5, params, frames)
+    shapes = (
+        *(
+            md.Rod(link, link.translate(lengths[i], 0), color=LINK_COLORS[i // 2])
+            for i, link in enumerate(links)
+        ),
+        *(md.Pivot(crank.position, normal=(0, -1)) for crank in (crank1, crank2)),
+        md.Trace(pin.a, seconds=2),
+    )
+    return Example(equations, [-0.6, -1.6, -1, -2], [0, 0], 5, params, frames, shapes)
 
 
 def spatial_pendulum() -> Example:
@@ -140,6 +166,7 @@ def spatial_pendulum() -> Example:
     )
     frames, bodies, loads, speeds, balls = {}, [], [md.Gravity((0, -g))], {}, []
     previous = end = md.world
+    shapes = [md.Pivot(md.world)]
     for i in range(3):
         a, b, c = q[3 * i : 3 * i + 3]
         rod = frames[f"rod {i}"] = end.rotate(a, "x").rotate(b, "y").rotate(c, "z")
@@ -154,7 +181,10 @@ def spatial_pendulum() -> Example:
         loads += [md.SoftContact(other, ball, 2 * r, k) for other in balls]
         balls.append(ball)
         previous, end = rod, rod.translate(0, l)
+        shapes += [md.Rod(rod, end, color="grey"), md.Sphere(ball, r, color=LINK_COLORS[i])]
+        shapes.append(md.Sphere(bodies[-1], r / 5, color="red"))
     params = {"g": 9.8, "r": 1.5, "m": 1, "m1": 0.2, "m_link": 0.5, "l": 6, "k": 1000}
     params |= {"c_absolute": 0, "c_relative": 0}
     q0 = [0, 1, 0.2, 1, -1, 1, 1, 1, 1]
-    return Example(md.kane(bodies, q, loads, speeds), q0, [0] * 9, 2, params, frames | {"tip": end})
+    equations = md.kane(bodies, q, loads, speeds)
+    return Example(equations, q0, [0] * 9, 2, params, frames | {"tip": end}, tuple(shapes))
