@@ -117,7 +117,7 @@ class Wall(Shape):
         endless = self.length is None
         half = stage.size(self.length, "length", pixels=0) / 2
         origin, normal = pose[:, :, 3], pose[:, :, 1]
-        label = stage.caption(self.label, origin - HATCH * stage.pixel * normal, -normal)
+        label = stage.caption(self.label, origin, -normal, radius=HATCH * stage.pixel)
         anchor = Mark("line", outline([(0, 0), (0, -HATCH * stage.pixel)]), pose, opacity=0)
         if stage.spatial:
             half = 130 * stage.pixel if endless else half
@@ -139,9 +139,11 @@ class Pivot(Shape):
     def marks(self, stage: Stage) -> list[Mark]:
         pose, color, px = _surface(stage, self.frame, self.normal), self.hue("grey"), stage.pixel
         origin, normal = pose[:, :, 3], pose[:, :, 1]
-        label = stage.caption(self.label, origin - (20 + HATCH) * px * normal, -normal)
+        label = stage.caption(self.label, origin, -normal, radius=(20 + HATCH) * px)
         if stage.spatial:
-            return [Mark("ball", origin[:, None], color=color, size=8 * px), *label]
+            corners = px * np.array([[(24, -7, 24), (-24, -7, 24), (-24, -7, -24), (24, -7, -24)]])
+            plate = Mark("area", corners, pose, color, 0.3, width=1, layer=BEHIND)
+            return [plate, Mark("ball", origin[:, None], color=color, size=7 * px), *label]
         bracket = outline(px * np.array([(0, 0), (-11, -20), (11, -20)]))
         return [
             *_ground(stage, pose, 20 * px, -20 * px, color),
@@ -158,8 +160,10 @@ def _lead(x: float, y: float) -> list[tuple[float, float]]:
 
 def _name(shape: Spring | Damper, stage: Stage, half: float, y: float) -> list[Mark]:
     start, end = stage.point(shape.start), stage.point(shape.end)
-    side = span(start, end)[:, :, 1] * (-1 if y < 0 else 1)
-    return stage.caption(shape.label, (start + end) / 2 + (abs(y) + half) * side, side)
+    if not y:
+        return stage.beside(shape.label, start, end, half)
+    side = span(start, end)[:, :, 1] * np.sign(y)  # Its partner lies on the other side.
+    return stage.caption(shape.label, (start + end) / 2, side, radius=abs(y) + half, turns=(0,))
 
 
 def _surface(stage: Stage, frame: Any, normal: Any) -> Array:

@@ -13,7 +13,7 @@ from me314.frames import Frame, world
 from me314.viz.lettering import label_of
 from me314.viz.marks import BEHIND, IN_FRONT, PALETTE, Array, Mark, stack, unit
 from me314.viz.shapes import Shape
-from me314.viz.stage import Stage
+from me314.viz.stage import ALL_ROUND, Stage
 
 AXIS_COLORS = PALETTE["red"], PALETTE["green"], PALETTE["blue"]
 SIDES = {"above": (0, 1), "below": (0, -1), "left": (-1, 0), "right": (1, 0), "center": (0, 0)}
@@ -47,12 +47,12 @@ class Arrow(Shape):
             vector = vector * stage.size(self.scale, "scale", pixels=70 / longest)
         arrow = Mark("arrow", stack(tail, tail + vector), color=color, width=2.2, layer=IN_FRONT)
         if joins:
-            label = stage.caption(self.label, tail + vector / 2, np.cross((0, 0, 1), vector), color)
+            label = stage.beside(self.label, tail, tail + vector, 0)
         else:
             label = stage.caption(self.label, tail + vector, unit(vector), color)
         # An arrow that has shrunk to nothing takes its label with it.
         shown = np.clip(np.linalg.norm(vector, axis=1) / (10 * stage.pixel), 0, 1)
-        return [arrow, *(replace(text, opacity=shown) for text in label)]
+        return [arrow, *(replace(text, color=color, opacity=shown) for text in label)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +68,19 @@ class Axes(Shape):
         origin, marks = pose[:, :, 3], []
         count = 3 if stage.spatial else 2
         for axis, letter, usual in zip(range(count), "xyz", AXIS_COLORS, strict=False):
-            tip, color = origin + length * pose[:, :, axis], self.hue(usual)
-            marks.append(Mark("arrow", stack(origin, tip), color=color, width=1.6, layer=IN_FRONT))
-            letters = stage.caption(
-                f"${letter}$", tip - 3 * stage.pixel * pose[:, :, axis], pose[:, :, axis], color
-            )
-            marks += [replace(text, size=13) for text in letters]
+            way, color = pose[:, :, axis], self.hue(usual)
+            ends = np.array([[(0, 0, 0), length * np.eye(3)[axis]]])
+            marks.append(Mark("arrow", ends, pose, color, width=1.6, layer=IN_FRONT))
+            tip = origin + (length - 2 * stage.pixel) * way
+            marks += stage.caption(f"${letter}$", tip, way, color, turns=ALL_ROUND[:7], size=13)
         marks.append(Mark("dot", origin[:, None], fill=1, width=0, size=2.2, layer=IN_FRONT))
         name = label_of(
             self.text if self.label is None else self.label, getattr(self.frame, "name", "") or ""
         )
-        if name.isidentifier():
+        if name.isidentifier() or name.isdigit():
             name = f"{{{name}}}"
         away = unit(pose[:, :, :3] @ ((-1, 0.6, 0) if stage.spatial else (-1, -1, 0)))
-        return [*marks, *stage.caption(name, origin + 5 * stage.pixel * away, away)]
+        return [*marks, *stage.caption(name, origin, away, radius=4 * stage.pixel)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,23 +101,30 @@ class Trace(Shape):
 class Label(Shape):
     """Text at a place, ``distance`` pixels to one ``side``: "above", "below left", "center"...
 
-    The text may be an expression, or hold LaTeX between dollar signs.
+    With no side it goes above, unless it would hide something there. The text may be an
+    expression, or hold LaTeX between dollar signs.
     """
 
     frame: Any
     text: Any
-    side: str = "above"
+    side: str | None = None
     distance: float = 6
 
     def marks(self, stage: Stage) -> list[Mark]:
+        point, color = stage.point(self.frame), self.hue("ink")
+        distance = stage.number(self.distance, "distance")
+        if self.side is None:
+            return stage.caption(
+                self.text, point, stage.screen[1], color, (distance - 3) * stage.pixel
+            )
         words = str(self.side).replace("centre", "center").split()
         if not words or not set(words) <= set(SIDES):
             raise ModelError(f"side must be made of {listing(SIDES, 'or')}, not {self.side!r}")
         direction = np.sum([SIDES[word] for word in words], axis=0)
-        right, up = unit(direction) * direction.any() * (stage.number(self.distance, "distance"))
+        right, up = unit(direction) * direction.any() * distance
         right, up = float(right), float(up) + 8 * float(np.sign(direction[1]))
         align = ("end", "middle", "start")[np.sign(direction[0]) + 1]
-        texts = stage.caption(self.text, stage.point(self.frame), color=self.hue("ink"))
+        texts = stage.caption(self.text, point, color=color)
         return [replace(text, offset=(right, -up), align=align) for text in texts]
 
 
@@ -140,7 +146,8 @@ class Angle(Shape):
     def marks(self, stage: Stage) -> list[Mark]:
         joint, before = _last_turn(self.frame)
         pose, color = stage.pose(joint), self.hue("ink")
-        base = stage.pose(before if self.reference is None else self.reference)
+        reference = before if self.reference is None else self.reference
+        base = stage.pose(reference)
         centre, radius = pose[:, :, 3], stage.size(self.radius, "radius", pixels=44)
         if self.along is None:
             along = (stage.pose(self.frame)[0, :, 3] - centre[0]) @ pose[0, :, :3]
@@ -152,12 +159,20 @@ class Angle(Shape):
         sideways = np.cross(
             unit(np.where(normal.any(axis=1, keepdims=True), normal, (0, 0, 1))), first
         )
+        if not stage.spatial and (turn := _turn_in_plane(joint, reference)) is not None:
+            # The two lines cannot tell 200 degrees from -160, but the angle's formula can.
+            angle, sideways = (
+                np.fmod(stage.vector((turn, 0))[:, :1], 2 * np.pi),
+                np.cross((0, 0, 1), first),
+            )
 
         def ray(share: float) -> Array:
             return np.cos(share * angle) * first + np.sin(share * angle) * sideways
 
-        arc = stack(*(centre + radius * ray(share) for share in np.linspace(0, 1, 13)))
-        behind_tip = 1 - np.minimum(7 * stage.pixel / np.maximum(radius * angle, stage.pixel), 1)
+        arc = stack(*(centre + radius * ray(share) for share in np.linspace(0, 1, 25)))
+        behind_tip = 1 - np.minimum(
+            7 * stage.pixel / np.maximum(radius * abs(angle), stage.pixel), 1
+        )
         head = stack(centre + radius * ray(behind_tip), arc[:, -1])
         guides = [stack(centre, centre + 1.35 * radius * line) for line in (first, last)]
         text = self.text if self.label is None else self.label
@@ -165,12 +180,20 @@ class Angle(Shape):
             *(Mark("line", g, color="grey", width=1, dashed=True, layer=BEHIND) for g in guides),
             Mark("line", arc, color=color, width=1.1, layer=IN_FRONT),
             Mark("arrow", head, color=color, width=1.1, layer=IN_FRONT),
-            *stage.caption(text, centre + radius * ray(0.5), ray(0.5), color),
+            *stage.caption(text, centre + radius * ray(0.5), ray(0.5), color, turns=ALL_ROUND[:5]),
         ]
 
 
 def _turn(pose: Array, vector: Array) -> Array:
     return (pose[:, :, :3] @ vector[:, :, None])[:, :, 0]
+
+
+def _turn_in_plane(frame: Any, reference: Any) -> Any:
+    """Return the angle about z from one frame to another, if they were built by such turns."""
+    if not isinstance(frame, Frame) or not isinstance(reference, Frame):
+        return None
+    relative = frame.relative_to(reference)
+    return None if relative.axis is None else relative.angle * relative.axis[2]
 
 
 def _last_turn(place: Any) -> tuple[Any, Any]:

@@ -31,6 +31,7 @@ NEUTRALS = {"ink": "#22272e", "grey": "#6e7781", "faint": "#e3e7eb", "paper": "#
 BEHIND, BODIES, IN_FRONT = -1, 0, 1
 OUTLINE_INK = 0.45  # An outline is its shape's colour, moved this far towards the ink.
 FONT_SIZE = 15
+BLOCK_EDGES = [(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,7 @@ class Mark:
     text: str = ""
     offset: tuple[float, float] = (0.0, 0.0)  # right and down
     align: str = "middle"  # or "start", "end"
+    spots: list[tuple[float, Array]] | None = None  # where a text may go: (reluctance, points)
     layer: int = BODIES
     fit: bool = True  # whether the camera must keep it in view
     facing: bool = False  # a flat symbol that turns about its x axis to face the camera

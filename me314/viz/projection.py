@@ -44,7 +44,7 @@ def _picture(mark: Mark, camera: Camera) -> list[Mark]:
         pose = _pose(shift - (camera.width / 2, camera.height / 2))
         return [replace(mark, points=path[None], pose=pose)]
     if mark.pose is not None and (posed := _posed(mark, mark.pose, camera)):
-        return [posed]
+        return _arrow(posed) if mark.kind == "arrow" else [posed]
     seen = camera.project(mark.placed)
     flat = replace(mark, points=seen[..., :2], pose=None)
     if mark.kind == "arrow":

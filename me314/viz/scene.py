@@ -9,9 +9,9 @@ import numpy as np
 
 from me314.arguments import as_list, as_number
 from me314.errors import Error, ModelError, raise_faults
-from me314.loads import Gravity
 from me314.viz import camera as cameras
 from me314.viz.camera import MARGIN, Camera
+from me314.viz.captions import settle
 from me314.viz.contacts import flashes
 from me314.viz.lettering import label_of, plain
 from me314.viz.marks import BODIES, Array, Mark, squeeze
@@ -87,6 +87,9 @@ def compose(
     reference: Stage | None = None,
 ) -> Scene:
     """Draw the shapes, fit a camera to them, and lay out the plots."""
+    if look.up not in (None, "y", "z"):
+        raise ModelError(f'up must be "y" or "z", not {look.up!r}')
+    stage.up = look.up or stage.up
     shapes, panels, title = as_shapes(things, stage), panels or [], label_of(look.title)
     heading = TITLE_HEIGHT * bool(title)
     layout = _Layout(look, shapes, panels, heading, moving=len(stage.times) > 1)
@@ -157,7 +160,7 @@ def _picture(
     stages = [stage] if reference is None else [stage, reference]
     rough = [mark for each in stages for mark in _marks(shapes, each)]
     spatial = look.view is not None or any(each.spatial for each in stages)
-    view, up = _view(look.view) if spatial else None, _up(look.up, stage)
+    view, up = _view(look.view) if spatial else None, stage.up
     axes, follow = cameras.view_axes(view, up), _follow(look, shapes, rough, stage)
     fits = look.limits is None
     box = cameras.bounds(rough, follow, axes) if fits else cameras.read_limits(look.limits)
@@ -167,7 +170,7 @@ def _picture(
     reach = np.abs(box).max() + (0 if follow is None else np.abs(follow).max())
     for each in stages:
         each.pixel, each.spatial, each.screen, each.reach = pixel, spatial, axes[:2], reach
-    marks = _marks(shapes, stage)
+    marks = settle(_marks(shapes, stage), axes[:2] / pixel)
     if reference is not None:
         marks += [_ghost(mark) for mark in _marks(shapes, reference) if _has_ghost(mark)]
     marks, spacing = clear_of_balls([*marks, *flashes(stage, speed)]), 0.0
@@ -243,16 +246,6 @@ def _view(view: Any) -> tuple[float, float]:
     if len(angles) != 2 or not np.isfinite(angles).all():
         raise ModelError(f"view must be (azimuth, elevation) in degrees, not {view!r}")
     return angles[0], angles[1]
-
-
-def _up(up: str | None, stage: Stage) -> str:
-    """Up is y, unless the model's gravity or the caller says z."""
-    if up is None:
-        loads = getattr(stage.run.equations, "loads", ())
-        return "z" if any(isinstance(x, Gravity) and x.vector[2] != 0 for x in loads) else "y"
-    if up not in ("y", "z"):
-        raise ModelError(f'up must be "y" or "z", not {up!r}')
-    return up
 
 
 def _size(size: Any) -> tuple[int, int]:

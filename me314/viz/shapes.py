@@ -12,7 +12,17 @@ from typing import Any
 import numpy as np
 
 from me314.errors import ModelError
-from me314.viz.marks import NEUTRALS, Array, Mark, circle, color_of, mix, outline, stack
+from me314.viz.marks import (
+    BLOCK_EDGES,
+    NEUTRALS,
+    Array,
+    Mark,
+    circle,
+    color_of,
+    mix,
+    outline,
+    stack,
+)
 from me314.viz.stage import Stage, span
 
 TINT = 0.42  # of a flat body's inside: light enough for a label or an arrow to show on it
@@ -52,8 +62,7 @@ class Rod(Shape):
         radius = stage.size(self.width, "width", pixels=usual) / 2
         length = lengths.mean() or 1e-9 * radius or 1.0
         pose = span(start, end, lengths / length)
-        side = pose[:, :, 1]
-        label = stage.caption(self.label, (start + end) / 2 + radius * side, side)
+        label = stage.beside(self.label, start, end, radius)
         if stage.spatial:
             tube = Mark("tube", stack(start, end), color=color, size=radius)
             joints = [
@@ -95,11 +104,8 @@ class Box(Shape):
             corners = np.array(list(product((-x, x), (-y, y), (-z, z))))
             if not self.hollow:
                 return [Mark("block", corners[None], pose, color), *label]
-            edges = [(i, i | bit) for i in range(8) for bit in (1, 2, 4) if not i & bit]
-            return [
-                *(Mark("line", corners[None, edge], pose, color, width=2) for edge in edges),
-                *label,
-            ]
+            edges = [Mark("line", corners[None, e], pose, color, width=2) for e in BLOCK_EDGES]
+            return [*edges, *label]
         square = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
         inner = square * (x, y)
         if not self.hollow:
@@ -178,12 +184,11 @@ class Cylinder(Shape):
         start, end = stage.point(self.start), stage.point(self.end)
         radius = stage.size(self.radius, "radius", pixels=4)
         tube = Mark("tube", stack(start, end), color=self.hue("blue"), size=radius)
-        side = span(start, end)[:, :, 1]
-        return [tube, *stage.caption(self.label, (start + end) / 2 + radius * side, side)]
+        return [tube, *stage.beside(self.label, start, end, radius)]
 
 
 def _beside(stage: Stage, label: Any, centre: Array, radius: float) -> list[Mark]:
-    """Label a round thing: inside if there is room, or else to its right."""
+    """Label a round thing: inside if there is room, or else beside it."""
     if radius > 18 * stage.pixel:
         return stage.caption(label, centre)
-    return stage.caption(label, centre + radius * stage.screen[0], stage.screen[0])
+    return stage.caption(label, centre, stage.screen[0], radius=radius)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,14 @@ from me314.arguments import as_column
 from me314.bodies import Body
 from me314.errors import ModelError
 from me314.frames import Frame
+from me314.loads import Gravity
 from me314.viz.lettering import label_of, text_width
 from me314.viz.marks import FONT_SIZE, IN_FRONT, Array, Mark, squeeze, unit
 from me314.viz.motion import resample
 
 UNKNOWN_PIXEL = 1e-12  # so small that details add nothing to the size of the scene
 FLAT = 1e-9  # Anything that leaves the plane z = 0 by less than this is still drawn in it.
+ALL_ROUND = (0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180)
 
 
 class Stage:
@@ -32,6 +36,8 @@ class Stage:
         self.pixel = UNKNOWN_PIXEL
         self.reach = 0.0  # how far from the world's origin the camera ever sees
         self.spatial = False
+        loads = getattr(run.equations, "loads", ())
+        self.up = "z" if any(isinstance(x, Gravity) and x.vector[2] != 0 for x in loads) else "y"
         self.screen = np.eye(3)[:2]  # the world's directions that show as right and up
         self.points: list[Array] = []  # all that were asked for: impacts are looked for at these
         self.poses: list[Array] = []
@@ -92,18 +98,51 @@ class Stage:
         return length
 
     def caption(
-        self, label: Any, point: Array, direction: Any = (0, 0, 0), color: str = "ink"
+        self,
+        label: Any,
+        point: Array,
+        direction: Any = (0, 0, 0),
+        color: str = "ink",
+        radius: float = 0.0,
+        turns: tuple[int, ...] = ALL_ROUND,
+        size: float = FONT_SIZE,
     ) -> list[Mark]:
-        """Put a label just clear of a point, in some direction. No label gives no mark."""
+        """Put a label just beyond a ``radius`` from a point, or with no direction on the point.
+
+        If that spot is crowded, the direction may change by any of the ``turns``, in degrees.
+        """
         text = label_of(label)
         if not text:
             return []
-        if np.any(direction):
-            away = unit(np.atleast_2d(direction) @ self.screen.T)
-            reach = 11 + np.abs(away[:, :1]) * max(text_width(text, FONT_SIZE) / 2 - 4, 0)
-            point = point + (away * reach * self.pixel) @ self.screen
-        style: dict[str, Any] = {"color": color, "size": FONT_SIZE, "layer": IN_FRONT + 1}
-        return [Mark("text", point[:, None], text=text, **style)]
+        mark = Mark("text", point[:, None], text=text, color=color, size=size, layer=IN_FRONT + 1)
+        if not np.any(direction) or self.pixel == UNKNOWN_PIXEL:
+            way = unit(np.atleast_2d(direction)) * np.any(direction)
+            return [replace(mark, points=(point + radius * way)[:, None])]
+        x, y = unit(np.atleast_2d(direction) @ self.screen.T).T
+        half = np.array([text_width(text, size) / 2, 0.42 * size])
+        spots = []
+        for turn, farther in product(turns, (0, 6, 14)):
+            angle = np.arctan2(y, x) + np.radians(turn)
+            away = np.column_stack([np.cos(angle), np.sin(angle)])
+            # Out to the edge of an ellipse round the text, and a little more.
+            edge = away * half**2 / np.linalg.norm(away * half, axis=1, keepdims=True)
+            shift = away * (radius + (5 + farther) * self.pixel) + edge * self.pixel
+            spots.append((abs(turn) / 60 + farther / 2, point + shift @ self.screen))
+        return [replace(mark, points=spots[0][1][:, None], spots=spots)]
+
+    def beside(self, label: Any, start: Array, end: Array, radius: float) -> list[Mark]:
+        """Label something long: at its middle or near that, and on either side."""
+        seen = (end - start) @ self.screen.T
+        side = np.column_stack([-seen[:, 1], seen[:, 0]]) @ self.screen
+        texts = [
+            (abs(share - 0.5) * 20, text)
+            for share in (0.5, 0.65, 0.35)
+            for text in self.caption(
+                label, start + share * (end - start), side, "ink", radius, (0, 180)
+            )
+        ]
+        spots = [(cost + more, at) for more, text in texts for cost, at in text.spots or []]
+        return [replace(text, spots=spots or None) for _, text in texts[:1]]
 
     def _evaluate(self, thing: Any) -> Array:
         """Return (times, parts). Each thing is worked out once, however many shapes use it."""
