@@ -14,11 +14,11 @@ from typing import Any
 
 _MODULES = {
     "animation": ["animate", "Animation"],
-    "markers": ["Angle", "Arrow", "Axes", "Label", "Trace"],
+    "markers": ["Angle", "Arrow", "Axes", "Label", "Moment", "Trace"],
     "connectors": ["Damper", "Pivot", "Spring", "Wall"],
     "frame_explorer": ["explore_frames"],
     "plots": ["plot", "plot_audit", "plot_energy", "plot_phase", "plot_reaction"],
-    "shapes": ["Box", "Cylinder", "Disc", "Polygon", "Rod", "Sphere"],
+    "shapes": ["Box", "Curve", "Cylinder", "Disc", "Polygon", "Rod", "Sphere"],
     "run_explorer": ["explore"],
     "stills": ["diagram"],
 }

@@ -95,7 +95,9 @@ def grid(camera: Camera) -> tuple[Mark, float]:
     """Return a grid, fixed in the plane, that covers all the camera ever sees; and its step."""
     half = np.array([camera.width, camera.height]) / 2 / camera.scale
     seen = camera.target[:, :2]
-    return _lines(seen.min(axis=0) - half, seen.max(axis=0) + half, np.eye(3), 0, camera.scale)
+    low, high = seen.min(axis=0) - half, seen.max(axis=0) + half
+    step = _step(high - low, camera.scale)
+    return _lines(low, high, step, np.eye(3), 0), step
 
 
 def floor(marks: list[Mark], up: str, scale: float) -> tuple[Mark, float]:
@@ -103,16 +105,21 @@ def floor(marks: list[Mark], up: str, scale: float) -> tuple[Mark, float]:
     plane = UPRIGHT[up][[0, 2, 1]]
     box = bounds(marks, None, plane)
     middle, half = box.mean(axis=0)[:2], np.maximum(0.4 * (box[1] - box[0])[:2], 110 / scale)
-    return _lines(middle - half, middle + half, plane, box[0, 2], 1.4 * scale)
+    step = _step(2 * half, 1.4 * scale)
+    low, high = (step * np.round((middle + sign * half) / step) for sign in (-1, 1))
+    return _lines(low, high, step, plane, box[0, 2]), step
 
 
-def _lines(low: Array, high: Array, plane: Array, level: float, scale: float) -> tuple[Mark, float]:
-    step = round_step(max(GRID_PIXELS / scale, (high - low).max() / MOST_GRID_LINES))
-    ends = zip(np.ceil(low / step), np.floor(high / step), strict=True)
+def _step(extent: Array, scale: float) -> float:
+    return round_step(max(GRID_PIXELS / scale, extent.max() / MOST_GRID_LINES))
+
+
+def _lines(low: Array, high: Array, step: float, plane: Array, level: float) -> Mark:
+    ends = zip(np.ceil(low / step - 1e-6), np.floor(high / step + 1e-6), strict=True)
     xs, ys = (step * np.arange(first, last + 1) for first, last in ends)
     lines = [[(x, low[1]), (x, high[1])] for x in xs] + [[(low[0], y), (high[0], y)] for y in ys]
     pose = np.column_stack([plane.T, level * plane[2]])[None]
-    return Mark("strokes", outline(lines), pose, "faint", width=1, layer=BEHIND - 2), step
+    return Mark("strokes", outline(lines), pose, "faint", width=1, layer=BEHIND - 2)
 
 
 def shadows(marks: list[Mark], ground: Mark, scale: float) -> list[Mark]:

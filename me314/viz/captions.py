@@ -15,7 +15,7 @@ CLASH = 0.25  # A square pixel over another label is as bad as covering this len
 
 
 def settle(marks: list[Mark], screen: Array) -> list[Mark]:
-    """Give each label its best spot. The rows of ``screen`` take the world to pixels right and up."""
+    """Give each label its best spot. ``screen`` takes the world to pixels right and up."""
     free = [i for i, mark in enumerate(marks) if mark.spots is not None]
     if not free:
         return marks

@@ -19,14 +19,14 @@ from me314.viz.motion import coordinates_of
 NAMED = ("coordinates", "rates", "energy", "energies", "gaps", "normal_forces", "multipliers")
 
 
-class Curve(NamedTuple):
+class Series(NamedTuple):
     """A value for each of the run's times."""
 
     label: str
     values: Array
 
 
-def curves(run: Any, what: Any) -> list[Curve]:
+def curves(run: Any, what: Any) -> list[Series]:
     """Read an expression, a name, an array, a function of the run, or a list or dict of these."""
     if isinstance(what, str):
         return _named(run, what)
@@ -46,26 +46,26 @@ def curves(run: Any, what: Any) -> list[Curve]:
                 f"an array to plot needs a value for each of the run's {len(run.t)} times, "
                 f"but this has shape {what.shape}"
             )
-        return [Curve("", column) for column in table.reshape(len(table), -1).T]
+        return [Series("", column) for column in table.reshape(len(table), -1).T]
     expression = as_expression(what, "what is plotted")
-    return [Curve(label_of(expression), run[expression])]
+    return [Series(label_of(expression), run[expression])]
 
 
-def renamed(found: list[Curve], name: Any) -> list[Curve]:
+def renamed(found: list[Series], name: Any) -> list[Series]:
     """Give a curve a name, or put it before the names of several."""
     label = label_of(name)
     if len(found) == 1:
         return [found[0]._replace(label=label)]
-    return [Curve(f"{label} {own or i + 1}", values) for i, (own, values) in enumerate(found)]
+    return [Series(f"{label} {own or i + 1}", values) for i, (own, values) in enumerate(found)]
 
 
-def _named(run: Any, name: str) -> list[Curve]:
+def _named(run: Any, name: str) -> list[Series]:
     q = coordinates_of(run)
     variables = {name_of(variable): variable for variable in (*q, *map(dot, q))}
     if name in variables:
         return curves(run, variables[name])
     if name == "coordinates":
-        return [Curve(label_of(x), values) for x, values in zip(q, run.q.T, strict=True)]
+        return [Series(label_of(x), values) for x, values in zip(q, run.q.T, strict=True)]
     if name == "rates":
         return curves(run, [dot(x) for x in q])
     if name not in NAMED:
@@ -76,7 +76,7 @@ def _named(run: Any, name: str) -> list[Curve]:
     if not hasattr(run, "energy"):
         raise ModelError(f"plain arrays have no {name}; plot an expression for it")
     if name == "energy":
-        return [Curve("energy", run.energy)]
+        return [Series("energy", run.energy)]
     if name == "energies":
         parts = {"kinetic": run.kinetic_energy, "potential": run.potential_energy}
         return curves(run, {**parts, "total": run.energy})
@@ -87,7 +87,7 @@ def _named(run: Any, name: str) -> list[Curve]:
         labels = [label_of(contact.name) for contact in run.contacts]
     if not labels:
         raise ModelError(f"this run has no {name.replace('_', ' ')} to plot")
-    return [Curve(*pair) for pair in zip(labels, columns, strict=True)]
+    return [Series(*pair) for pair in zip(labels, columns, strict=True)]
 
 
 def value_range(*columns: Array) -> tuple[float, float]:

@@ -12,8 +12,9 @@ from me314.arguments import as_list
 from me314.errors import ModelError
 from me314.symbolic import name_of
 from me314.viz.animation import Animation
+from me314.viz.contacts import FLASH
 from me314.viz.lettering import label_of
-from me314.viz.marks import IN_FRONT, PALETTE, Mark
+from me314.viz.marks import PALETTE, Mark
 from me314.viz.motion import Samples
 from me314.viz.scene import Look, compose
 from me314.viz.sliders import Explorer, check_sliders, html_label, make_slider
@@ -64,11 +65,10 @@ def explore_frames(
             scene = compose(stage, shapes, look).still(0)
         except ModelError:  # Some other pose cannot be drawn, or this one cannot.
             scene = compose(stage := _stage(pose), shapes, look)
-        style: dict[str, Any] = {"color": PALETTE["red"], "width": 2.2, "layer": IN_FRONT}
         closed = [
             at for (*_, at), x in zip(gaps, values, strict=True) if at is not None and x <= TOUCHING
         ]
-        flashes = [Mark("flash", stage.point(at)[:1, None], **style) for at in closed]
+        flashes = [Mark("flash", stage.point(at)[:1, None], **FLASH) for at in closed]
         scene = replace(scene, marks=[*scene.marks, *flashes], description="Diagram of the frames")
         return explorer.picture(Animation(scene)) + _table([name for name, *_ in gaps], values)
 

@@ -1,4 +1,4 @@
-"""Shapes that explain a picture: arrows, axes, traces, labels and angles."""
+"""Shapes that explain a picture: arrows, axes, traces, labels, angles and moments."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from me314.bodies import Body
 from me314.errors import ModelError, listing
@@ -13,7 +14,7 @@ from me314.frames import Frame, world
 from me314.viz.lettering import label_of
 from me314.viz.marks import BEHIND, IN_FRONT, PALETTE, Array, Mark, stack, unit
 from me314.viz.shapes import Shape
-from me314.viz.stage import ALL_ROUND, Stage
+from me314.viz.stage import ALL_ROUND, FLAT, Stage
 
 AXIS_COLORS = PALETTE["red"], PALETTE["green"], PALETTE["blue"]
 SIDES = {"above": (0, 1), "below": (0, -1), "left": (-1, 0), "right": (1, 0), "center": (0, 0)}
@@ -33,16 +34,12 @@ class Arrow(Shape):
     axes: str = "world"
 
     def marks(self, stage: Stage) -> list[Mark]:
-        if self.axes not in ("world", "body"):
-            raise ModelError(f'axes must be "world" or "body", not {self.axes!r}')
         pose, color = stage.pose(self.start), self.hue("red")
         tail = pose[:, :, 3]
         if joins := isinstance(self.vector, Frame | Body):
             vector = stage.point(self.vector) - tail
         else:
-            vector = stage.vector(self.vector)
-            if self.axes == "body":
-                vector = _turn(pose, vector)
+            vector = _in_world(stage, pose, self.vector, self.axes)
             longest = np.linalg.norm(vector, axis=1).max() or 1.0
             vector = vector * stage.size(self.scale, "scale", pixels=70 / longest)
         arrow = Mark("arrow", stack(tail, tail + vector), color=color, width=2.2, layer=IN_FRONT)
@@ -166,26 +163,70 @@ class Angle(Shape):
                 np.cross((0, 0, 1), first),
             )
 
-        def ray(share: float) -> Array:
+        def ray(share: Any) -> Array:
             return np.cos(share * angle) * first + np.sin(share * angle) * sideways
 
-        arc = stack(*(centre + radius * ray(share) for share in np.linspace(0, 1, 25)))
-        behind_tip = 1 - np.minimum(
-            7 * stage.pixel / np.maximum(radius * abs(angle), stage.pixel), 1
-        )
-        head = stack(centre + radius * ray(behind_tip), arc[:, -1])
         guides = [stack(centre, centre + 1.35 * radius * line) for line in (first, last)]
         text = self.text if self.label is None else self.label
         return [
             *(Mark("line", g, color="grey", width=1, dashed=True, layer=BEHIND) for g in guides),
-            Mark("line", arc, color=color, width=1.1, layer=IN_FRONT),
-            Mark("arrow", head, color=color, width=1.1, layer=IN_FRONT),
+            *_arc(stage, centre, radius, ray, angle, color, width=1.1),
             *stage.caption(text, centre + radius * ray(0.5), ray(0.5), color, turns=ALL_ROUND[:5]),
         ]
 
 
-def _turn(pose: Array, vector: Array) -> Array:
-    return (pose[:, :, :3] @ vector[:, :, None])[:, :, 0]
+@dataclass(frozen=True, eq=False)
+class Moment(Shape):
+    """A curved arrow round a place: a torque about z, or a vector in ``axes`` "world" or "body".
+
+    It goes three quarters of the way round when the moment is at its greatest.
+    """
+
+    frame: Any
+    moment: Any = 1
+    radius: Any = None
+    axes: str = "world"
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        pose, color = stage.pose(self.frame), self.hue("red")
+        is_vector = np.iterable(self.moment) or isinstance(self.moment, sp.MatrixBase)
+        spatial = stage.spatial
+        vector = _in_world(
+            stage, pose, self.moment if is_vector else (0, 0, self.moment), self.axes
+        )
+        stage.spatial = spatial or bool(np.abs(vector[:, :2]).max() > FLAT)
+        size = np.linalg.norm(vector, axis=1, keepdims=True)
+        angle = 1.5 * np.pi * size / (size.max() or 1.0)
+        axis = unit(np.where(size > 0, vector, (0, 0, 1)))
+        middle = unit(np.cross(axis, np.cross((0, 1, 0), axis)))  # as near to y as it can be
+        centre, radius = pose[:, :, 3], stage.size(self.radius, "radius", pixels=24)
+
+        def ray(share: Any) -> Array:
+            turn = (share - 0.5) * angle
+            return np.cos(turn) * middle + np.sin(turn) * np.cross(axis, middle)
+
+        label = stage.caption(self.label, centre, middle, color, radius)
+        return [*_arc(stage, centre, radius, ray, angle, color, width=2), *label]
+
+
+def _arc(
+    stage: Stage, centre: Array, radius: float, ray: Any, angle: Array, color: str, width: float
+) -> list[Mark]:
+    """Draw an arrow along an arc, whose ``ray`` from the centre goes from share 0 to share 1."""
+    head = (3.5 + 3.5 * width) * stage.pixel
+    neck = 1 - np.minimum(head / np.maximum(radius * abs(angle), stage.pixel), 1)
+    count = 3 + int(4 * np.abs(angle).max())
+    line = stack(*(centre + radius * ray(share * neck) for share in np.linspace(0, 1, count)))
+    style: dict[str, Any] = {"color": color, "width": width, "layer": IN_FRONT}
+    tip = stack(line[:, -1], centre + radius * ray(1))
+    return [Mark("line", line, **style), Mark("arrow", tip, **style)]
+
+
+def _in_world(stage: Stage, pose: Array, parts: Any, axes: str) -> Array:
+    if axes not in ("world", "body"):
+        raise ModelError(f'axes must be "world" or "body", not {axes!r}')
+    vector = stage.vector(parts)
+    return (pose[:, :, :3] @ vector[:, :, None])[:, :, 0] if axes == "body" else vector
 
 
 def _turn_in_plane(frame: Any, reference: Any) -> Any:

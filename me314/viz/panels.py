@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from me314.errors import ModelError
-from me314.viz.curves import Curve, curves, value_range
+from me314.viz.curves import Series, curves, value_range
 from me314.viz.lettering import label_of, text_width
 from me314.viz.marks import CYCLE, Array, Mark, stack, thin
 from me314.viz.motion import MOST_IMPACTS, impact_times, round_step
@@ -26,9 +26,10 @@ class Panel:
     """One plot. In a phase portrait ``across`` holds each curve's other half; otherwise time."""
 
     title: str
-    curves: list[Curve]
-    reference: list[Curve]
-    across: list[Curve] | None = None
+    curves: list[Series]
+    reference: list[Series]
+    across: list[Series] | None = None
+    reference_across: list[Series] = field(default_factory=list)
 
 
 def read_panels(plots: Any, run: Any, reference: Any) -> list[Panel]:
@@ -45,7 +46,8 @@ def read_panels(plots: Any, run: Any, reference: Any) -> list[Panel]:
     for title, what in items:
         if isinstance(what, str) and what == "phase":
             rates, positions = curves(run, "rates"), curves(run, "coordinates")
-            panels.append(Panel(label_of(title), rates, [], positions))
+            theirs = _if_it_has(reference, "rates"), _if_it_has(reference, "coordinates")
+            panels.append(Panel(label_of(title), rates, theirs[0], positions, theirs[1]))
             continue
         mine = curves(run, what)
         if not mine:
@@ -56,7 +58,7 @@ def read_panels(plots: Any, run: Any, reference: Any) -> list[Panel]:
     return panels
 
 
-def _if_it_has(reference: Any, what: Any) -> list[Curve]:
+def _if_it_has(reference: Any, what: Any) -> list[Series]:
     """An array belongs to one run, and plain arrays have no energy: such a curve stands alone."""
     if reference is None or isinstance(what, np.ndarray):
         return []
@@ -97,7 +99,8 @@ def _draw(
         abscissas, x_label = [run.t] * len(panel.curves), "$t$ (s)"
     else:
         abscissas = [curve.values for curve in panel.across]
-        x_range, x_label = value_range(*abscissas), ", ".join(c.label for c in panel.across[:6])
+        x_range = value_range(*abscissas, *(curve.values for curve in panel.reference_across))
+        x_label = ", ".join(curve.label for curve in panel.across[:6])
 
     def place(x: Any, y: Any) -> Array:
         across = np.interp(x, x_range, (left, right))
@@ -119,9 +122,10 @@ def _draw(
     if panel.across is None:
         ends = place(times, y_range[0]), place(times, y_range[1])
         marks.append(Mark("line", stack(*ends), color="grey", width=1))
-    for curve, color in zip(panel.reference, cycle(CYCLE)):
-        shown = (x_range[0] <= reference.t) & (reference.t <= x_range[1])
-        path = place(reference.t[shown], curve.values[shown])
+    for i, (curve, color) in enumerate(zip(panel.reference, cycle(CYCLE))):
+        shown = (times[0] <= reference.t) & (reference.t <= times[-1])
+        abscissa = reference.t if panel.across is None else panel.reference_across[i].values
+        path = place(abscissa[shown], curve.values[shown])
         marks += _paths(reference.t[shown], path, color=color, width=1.2, dashed=True)
     dots = []
     for curve, abscissa, color in zip(panel.curves, abscissas, cycle(CYCLE)):

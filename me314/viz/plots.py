@@ -9,10 +9,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import sympy as sp
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
 
 from me314.errors import ModelError
 from me314.symbolic import rate
-from me314.viz.curves import Curve, curves, renamed, value_range
+from me314.viz.curves import Series, curves, renamed, value_range
 from me314.viz.lettering import label_of, text_width
 from me314.viz.marks import CYCLE, PALETTE, Array
 from me314.viz.motion import as_run, coordinates_of, impact_times
@@ -153,9 +154,9 @@ def plot_reaction(
 
 def plot_audit(audit: Any, ax: Axes | None = None) -> Axes:
     """Plot the change of energy against what explains it. In a sound run the error stays at 0."""
-    found = [Curve("change of energy", audit.energy - audit.energy[0]), Curve("work", audit.work)]
+    found = [Series("change of energy", audit.energy - audit.energy[0]), Series("work", audit.work)]
     if np.any(audit.impact_change):
-        found.append(Curve("change at impacts", audit.impact_change))
+        found.append(Series("change at impacts", audit.impact_change))
     ax = _axes(ax, FIGURE_SIZE)
     for (label, values), dashes in zip(found, ("-", "--", "-."), strict=False):
         ax.plot(audit.t, values, dashes, label=label)
@@ -184,7 +185,7 @@ def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
 
 
 def _against_time(
-    times: Array, found: list[Curve], ax: Axes | None, impacts: Array, style: dict[str, Any]
+    times: Array, found: list[Series], ax: Axes | None, impacts: Array, style: dict[str, Any]
 ) -> Axes:
     if not found:
         raise ModelError("there is nothing to plot: the list is empty")
@@ -208,18 +209,24 @@ def _against_time(
 
 
 def _with_legend(ax: Axes, always: bool = False) -> Axes:
-    """Put the legend above the axes, where it hides nothing, unless a title is there."""
+    """Put the legend above the axes, where it hides nothing."""
     keys: dict[str, Any] = {}
     for handle, text in zip(*ax.get_legend_handles_labels(), strict=True):
         keys.setdefault(text, handle)
     if not (0 if always else 1) < len(keys) <= MOST_IN_LEGEND:
         return ax
-    widest = max(text_width(text, 13) for text in keys) + 45  # pixels, with the sample of line
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "frameon": False}
-    place: dict[str, Any] = {
-        **above,
-        "ncols": max(1, int(ax.bbox.width / ax.figure.dpi * 105 / widest)),
-    }
-    place = {"loc": "best"} if ax.get_title() else place
-    ax.legend(keys.values(), keys.keys(), columnspacing=1.2, handlelength=1.5, **place)
+    texts = sorted(keys, key=lambda text: text == "impacts")
+    widths = [text_width(text, 14) + 45 for text in texts]  # pixels, with the sample of line
+    room = ax.bbox.width / ax.figure.dpi * 105
+    columns = len(texts) if sum(widths) <= room else max(1, int(room / max(widths)))
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "ncols": columns}
+    ax.legend(
+        map(keys.get, texts), texts, columnspacing=1.2, handlelength=1.5, frameon=False, **place
+    )
+    # A title rises clear of inset axes, but not of a legend: so stand empty ones behind it.
+    for old in [child for child in ax.child_axes if child.get_label() == "legend"]:
+        old.remove()
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    height = 0.022 * plt.rcParams["font.size"] * -(-len(texts) // columns)
+    ax.inset_axes((0, 0, 0.01, height), transform=inches, label="legend").set_axis_off()
     return ax

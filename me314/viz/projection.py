@@ -1,4 +1,4 @@
-"""Marks in the world, flattened into marks on the screen. player.js does the same, live."""
+"""Marks in the world, flattened into marks on the screen. painter.js does the same, live."""
 
 from __future__ import annotations
 
@@ -133,47 +133,3 @@ def _face(mark: Mark, corners: Array) -> Mark:
         opacity=mark.opacity * (normal[:, 2] > 1e-9),
         light=0.5 + 0.32 * normal @ LAMP,
     )
-
-
-def clear_of_balls(marks: list[Mark]) -> list[Mark]:
-    """Cut out what lies inside balls: smaller balls, and the parts of tubes.
-
-    Painting from far to near is right only for things that do not pass through each other.
-    """
-    balls = [mark for mark in marks if mark.kind == "ball"]
-    parts = []
-    for mark in marks:
-        if mark.kind == "tube":
-            parts += _cut(mark, balls)
-        elif mark.kind != "ball" or not any(_swallows(ball, mark) for ball in balls):
-            parts.append(mark)
-    return parts
-
-
-def _swallows(big: Mark, small: Mark) -> bool:
-    if big.size <= small.size or np.any(big.opacity != 1):
-        return False
-    return np.linalg.norm(big.points - small.points, axis=-1).max() <= big.size - small.size
-
-
-def _cut(tube: Mark, balls: list[Mark]) -> list[Mark]:
-    start, axis = tube.points[:, 0], tube.points[:, 1] - tube.points[:, 0]
-    length = np.linalg.norm(axis, axis=1)
-    if length.min() <= 1e-9 * length.max():
-        return [tube]
-    hidden = []
-    for ball in balls:
-        reach = ball.points[:, 0] - start
-        share = (reach * axis).sum(axis=1) / length**2
-        off_axis = np.linalg.norm(reach - share[:, None] * axis, axis=1).max()
-        if ball.size > tube.size and off_axis < 0.1 * ball.size and np.ptp(share) < 1e-3:
-            half = np.sqrt(ball.size**2 - tube.size**2) / length.max()
-            hidden.append((share[0] - half, share[0] + half))
-    parts, done = [], 0.0
-    for low, high in [*sorted(hidden), (1.0, 1.0)]:
-        if done < min(low, 1):
-            parts.append(
-                replace(tube, points=stack(start + done * axis, start + min(low, 1) * axis))
-            )
-        done = max(done, high)
-    return parts

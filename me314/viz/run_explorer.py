@@ -116,10 +116,10 @@ def _dials(
     """List, by name, all that sliders could set."""
     dials = {"t_end": _Dial("t_end", 0, "end time", given["t_end"][0])}
     for contact in contacts:
-        label = f"e, {contact.name}"
-        dials[contact.name] = _Dial("restitution", contact.name, label, contact.restitution)
-    if contacts:
-        dials["restitution"] = _Dial("restitution", None, "restitution", contacts[0].restitution)
+        e = contact.restitution
+        e = e.subs({x: given["params"].get(name_of(x), x) for x in e.free_symbols})
+        dials[contact.name] = _Dial("restitution", contact.name, f"e, {contact.name}", e)
+        dials.setdefault("restitution", _Dial("restitution", None, "restitution", e))
     in_contacts = symbols_in([part for c in contacts for part in (c.gap, c.restitution)])
     for name in [*eom.parameters, *given["params"], *sorted(map(name_of, in_contacts - {md.t}))]:
         dials[name] = _Dial("params", name, label_of(sp.Symbol(name)), given["params"].get(name))

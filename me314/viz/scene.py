@@ -14,9 +14,10 @@ from me314.viz.camera import MARGIN, Camera
 from me314.viz.captions import settle
 from me314.viz.contacts import flashes
 from me314.viz.lettering import label_of, plain
+from me314.viz.markers import Arrow, Axes, Label, Moment
 from me314.viz.marks import BODIES, Array, Mark, squeeze
+from me314.viz.overlaps import clear_of_solids
 from me314.viz.panels import FOOT, LEAST_HEIGHT, Panel, draw_panels
-from me314.viz.projection import clear_of_balls
 from me314.viz.shapes import Shape
 from me314.viz.sketch import as_shapes
 from me314.viz.stage import Stage
@@ -99,9 +100,14 @@ def compose(
     notes = [replace(_note(title, 8, 14), size=14, color="ink")] * bool(title)
     if spacing:
         notes.append(_note(f"grid {spacing:g} m", 8, height - 11))
-    if reference is not None and shapes:
+    if things is None and not shapes:
+        hint = "To see it move, give shapes or bodies."
+        notes.append(_note(hint, 8, height - 9))
+    if reference is not None:
         style = "dashed" if camera.view is None else "grey"
-        notes.append(_note(f"{style}: reference", width - 8, height - 11, "end"))
+        notes.append(
+            _note(f"{style}: reference", (width or layout.plots_width) - 8, height - 11, "end")
+        )
     top = 0 if shapes else heading
     box = (width, top, layout.plots_width, height - top)
     plots, time_axes = draw_panels(panels, box, stage.times, stage.run, reference and reference.run)
@@ -173,7 +179,7 @@ def _picture(
     marks = settle(_marks(shapes, stage), axes[:2] / pixel)
     if reference is not None:
         marks += [_ghost(mark) for mark in _marks(shapes, reference) if _has_ghost(mark)]
-    marks, spacing = clear_of_balls([*marks, *flashes(stage, speed)]), 0.0
+    marks, spacing = clear_of_solids([*marks, *flashes(stage, speed, follow)]), 0.0
     if spatial and look.grid and marks:
         floor, spacing = cameras.floor(marks, up, 1 / pixel)
         marks = [floor, *cameras.shadows(marks, floor, 1 / pixel), *marks]
@@ -233,11 +239,12 @@ def _follow(look: Look, shapes: list[Shape], marks: list[Mark], stage: Stage) ->
         return None
     if not all(mark.moves for mark in bodies) or any(m.kind == "trace" for m in marks):
         return None
-    low = np.min([mark.placed.min(axis=1) for mark in bodies], axis=0)
-    high = np.max([mark.placed.max(axis=1) for mark in bodies], axis=0)
+    reach = [mark.size * (mark.kind in ("disc", "ball", "tube")) for mark in bodies]
+    low = np.min([m.placed.min(axis=1) - r for m, r in zip(bodies, reach, strict=True)], axis=0)
+    high = np.max([m.placed.max(axis=1) + r for m, r in zip(bodies, reach, strict=True)], axis=0)
     size, travel = (high - low).max(), (high.max(axis=0) - low.min(axis=0)).max()
     # A lone ball is not followed: its flight is all that there is to see.
-    is_system = len({id(getattr(shape, "frame", shape)) for shape in shapes}) > 1
+    is_system = sum(not isinstance(shape, Arrow | Axes | Label | Moment) for shape in shapes) > 1
     return (low + high) / 2 if is_system and travel > ROAMING * size > 1e-6 * travel else None
 
 

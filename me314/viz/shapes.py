@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from me314.errors import ModelError
 from me314.viz.marks import (
+    BEHIND,
     BLOCK_EDGES,
     NEUTRALS,
     Array,
@@ -149,12 +149,29 @@ class Polygon(Shape):
     corners: Any
 
     def marks(self, stage: Stage) -> list[Mark]:
-        if not hasattr(self.corners, "__len__") or len(self.corners) < 3:
-            raise ModelError("it needs a list of three or more corners (x, y)")
-        corners = stack(*(stage.vector(corner) for corner in self.corners))
+        corners = stage.corners(self.corners, least=3)
         plate = Mark("area", corners, stage.pose(self.frame), self.hue("blue"), TINT)
         stage.points += list(plate.placed.swapaxes(0, 1))
         return [plate, *stage.caption(self.label, plate.placed.mean(axis=1))]
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Shape):
+    """A line through ``points`` (x, y) or (x, y, z) in the frame's own axes: a wire or a track."""
+
+    frame: Any
+    points: Any
+    dashed: bool = False
+
+    def marks(self, stage: Stage) -> list[Mark]:
+        points, pose = stage.corners(self.points, least=2), stage.pose(self.frame)
+        style: dict[str, Any] = {"width": 1 if self.dashed else 2, "dashed": self.dashed}
+        line = Mark("line", points, pose, self.hue("ink"), layer=BEHIND, **style)
+        middle = points.shape[1] // 2
+        return [
+            line,
+            *stage.beside(self.label, *line.placed.swapaxes(0, 1)[middle - 1 : middle + 1], 0),
+        ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,6 +41,11 @@ def make_slider(name: str, label: str, span: Any, start: Any = None) -> Any:
     start = as_number(start)
     if not math.isfinite(start):
         start = low + step * round((high - low) / 2 / step)
+    # A browser moves the handle to a whole number of steps from the low end, so make it one.
+    if len(ends) == 2 and not _is_whole((start - low) / step):
+        step = next((x for x in (step / 5, step / 10) if _is_whole((start - low) / x)), step)
+    if not _is_whole((start - low) / step):
+        low = start - step * math.floor((start - low) / step)
     reach = {"value": start, "min": min(low, start), "max": max(high, start), "step": step}
     look = {
         "description": plain(label),
@@ -53,6 +58,17 @@ def make_slider(name: str, label: str, span: Any, start: Any = None) -> Any:
     return widgets.FloatSlider(
         **reach, **look, readout_format=f".{digits}f" if digits < 6 else ".3g"
     )
+
+
+def _is_whole(steps: float) -> bool:
+    return abs(steps - round(steps)) < 1e-9
+
+
+def _reading(control: Any) -> Any:
+    """Return a control's value, without the rounding error that a browser adds to a slider's."""
+    if type(control) is not widgets.FloatSlider or not control.step:
+        return control.value
+    return round(control.value, 10 - math.floor(math.log10(control.step))) + 0.0
 
 
 def check_sliders(sliders: Any) -> None:
@@ -104,7 +120,7 @@ class Explorer:
     @property
     def values(self) -> dict[str, Any]:
         """Where the sliders stand."""
-        return {name: slider.value for name, slider in self.sliders.items()}
+        return {name: _reading(slider) for name, slider in self.sliders.items()}
 
     @property
     def run(self) -> Any:

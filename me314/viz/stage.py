@@ -47,8 +47,7 @@ class Stage:
         """Return (times, 3, 4): the axes and origin of a frame, a body, a 4x4 matrix or a point."""
         place = place.frame if isinstance(place, Body) else place
         if not _has_axes(place):
-            origin = self.vector(place)
-            return np.dstack([np.broadcast_to(np.eye(3), (len(origin), 3, 3)), origin])
+            return pose_at(self.vector(place))
         pose = self._evaluate(place).reshape(-1, 4, 4)[:, :3]
         self.spatial |= bool(np.abs(pose[:, 2] - (0, 0, 1, 0)).max() > FLAT)
         self.poses.append(pose)
@@ -80,6 +79,18 @@ class Stage:
         values = np.pad(values, ((0, 0), (0, 3 - values.shape[1])))
         self.spatial |= bool(np.abs(values[:, 2]).max() > FLAT)
         return values
+
+    def corners(self, points: Any, least: int) -> Array:
+        """Return (times, points, 3), from a list or an array of points."""
+        points = points.tolist() if isinstance(points, np.ndarray | sp.MatrixBase) else points
+        points = list(points) if np.iterable(points) else []
+        if len(points) < least or not all(
+            hasattr(p, "__len__") and len(p) in (2, 3) for p in points
+        ):
+            raise ModelError(f"it needs a list of {least} or more points (x, y) or (x, y, z)")
+        values = self._evaluate([part for point in points for part in [*point, 0][:3]])
+        self.spatial |= bool(np.abs(values[:, 2::3]).max() > FLAT)
+        return values.reshape(len(values), -1, 3)
 
     def number(self, value: Any, what: str) -> float:
         """Return a number, or the value of an expression of the parameters."""
@@ -160,6 +171,11 @@ class Stage:
         if (bad := ~np.isfinite(values).all(axis=1)).any():
             raise ModelError(f"it is NaN or infinite at t = {self.times[bad.argmax()]:.6g}")
         return values
+
+
+def pose_at(origin: Array) -> Array:
+    """Return the pose that has the world's axes and another origin."""
+    return np.dstack([np.broadcast_to(np.eye(3), (len(origin), 3, 3)), origin])
 
 
 def span(start: Array, end: Array, stretch: Any = 1.0) -> Array:
