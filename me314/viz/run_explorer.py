@@ -116,7 +116,7 @@ def _dials(
     """List, by name, all that sliders could set."""
     dials = {"t_end": _Dial("t_end", 0, "end time", given["t_end"][0])}
     for contact in contacts:
-        e = contact.restitution
+        e = sp.S(contact.restitution)
         e = e.subs({x: given["params"].get(name_of(x), x) for x in e.free_symbols})
         dials[contact.name] = _Dial("restitution", contact.name, f"e, {contact.name}", e)
         dials.setdefault("restitution", _Dial("restitution", None, "restitution", e))
