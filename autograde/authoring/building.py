@@ -93,7 +93,8 @@ def work_through(notebook: NotebookNode, kernel: Session) -> Iterator[Worked]:
                 raise AuthoringError(f"{place(number, cell)}: a second question called {item.name}")
             if unknown := set(item.follows) - set(names):
                 raise AuthoringError(f"{item.name} follows {min(unknown)}: no earlier question")
-            if old := given & set(item.answer):
+            # A model may be measured together with earlier results, which come after its own name.
+            if old := given & set(item.answer[:1] if item.kind == "model" else item.answer):
                 raise AuthoringError(
                     f"{item.name}: an earlier cell defines {min(old)} too, so a blank answer would "
                     "be marked as that; give the answer a name of its own"
