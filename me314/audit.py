@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 #: Errors below this many times ``rtol`` pass, unless they reach ``ALWAYS_TOO_MUCH``.
 TOLERANCES_ALLOWED, ALWAYS_TOO_MUCH = 1e4, 1e-3
+#: This fraction of the run's time leads clear of a switch, and changes nothing else.
+NUDGE = 1e-13
 #: Gauss's rule with this many points is exact far beyond the order of the steps.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -115,7 +117,8 @@ def audit(run: Trajectory) -> Audit:
     def energy_of(time: float, q: np.ndarray, qdot: np.ndarray) -> float:
         return ledger(time, q, qdot, run.params, 0 * q)[0, 0]
 
-    ends, half = read(t), np.diff(t)[:, None] / 2
+    half = np.diff(t)[:, None] / 2
+    ends = read(_off_the_edges(run))
     inside = (t[:-1, None] + half * (1 + _NODES)).ravel()
     during = read(inside)
     work, impacts = np.zeros((2, len(t)))
@@ -157,10 +160,20 @@ def audit(run: Trajectory) -> Audit:
     return findings
 
 
+def _off_the_edges(run: Trajectory) -> np.ndarray:
+    """Return the steps' ends, moved just inside: on a switch's very edge neither formula holds."""
+    t = run.step_times
+    if len(t) < 2:
+        return t
+    nudges = np.minimum(NUDGE * np.abs(t).max(), np.diff(t) / 2)
+    struck_last = bool(run.impacts) and run.impacts[-1].time == t[-1]
+    return t + np.append(nudges, 0 if struck_last else -nudges[-1])
+
+
 def _energy_jumps(run: Trajectory, ledger: Any, times: np.ndarray) -> np.ndarray:
     """Return the jump of energy across each switch, as when a spring is made stiffer."""
     steps = run.step_times
-    nudge = 1e-12 * max(abs(steps[0]), abs(steps[-1]))
+    nudge = NUDGE * np.abs(steps).max()
     sides = []
     for sign in (-1, 1):
         states = run.at(np.clip(times + sign * nudge, steps[0], steps[-1]))

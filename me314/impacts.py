@@ -75,23 +75,18 @@ def restitutions(
     contacts: Sequence[Contact], values: Mapping[str, Any], faults: list[str]
 ) -> np.ndarray:
     """Return each contact's restitution as a number, adding to ``faults`` where that fails."""
-    numbers = []
+    numbers: dict[int, float] = {}  # contacts often share one expression
     for contact in contacts:
-        e = contact.restitution
-        if isinstance(e, sp.Basic):
-            names = {symbol: name_of(symbol) for symbol in symbols_in(e)}
-            if missing := sorted(set(names.values()) - values.keys()):
-                faults += [
-                    f"no value for the restitution {name}; pass it in params" for name in missing
-                ]
-                continue
-            e = replace(e, {symbol: as_number(values[name]) for symbol, name in names.items()})
-        numbers.append(as_number(e))
-        if not 0 <= numbers[-1] <= 1:
-            faults.append(
-                f'the restitution of "{contact}" is {numbers[-1]:g}, but must be a constant from 0 to 1'
-            )
-    return np.array(numbers)
+        if id(e := contact.restitution) in numbers:
+            continue
+        names = {x: name_of(x) for x in symbols_in(e)} if isinstance(e, sp.Basic) else {}
+        missing = sorted(set(names.values()) - values.keys())
+        faults += [f"no value for the restitution {name}; pass it in params" for name in missing]
+        given = {symbol: as_number(values.get(name)) for symbol, name in names.items()}
+        number = numbers[id(e)] = as_number(replace(e, given) if given else e)
+        if not missing and not 0 <= number <= 1:
+            faults.append(f'the restitution of "{contact}" is {number:g}, but must be from 0 to 1')
+    return np.array([numbers[id(contact.restitution)] for contact in contacts])
 
 
 def impact_update(

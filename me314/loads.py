@@ -201,9 +201,13 @@ class SoftContact(_LineLoad):
     damping: Scalar = 0
     exponent: Scalar = 1
 
+    @property
+    def overlap(self) -> sp.Expr:
+        """How far the spheres reach into each other; negative while they are apart."""
+        return self.distance - self.length
+
     def _overlap_to(self, power: sp.Expr) -> sp.Expr:
-        overlap = self.distance - self.length
-        return overlap**power * sp.Heaviside(overlap, 0, evaluate=False)
+        return self.overlap**power * sp.Heaviside(self.overlap, 0, evaluate=False)
 
     def wrenches(self, bodies: Sequence[Body] = ()) -> list[Wrench]:
         push = self.stiffness * self._overlap_to(self.exponent)

@@ -92,6 +92,8 @@ class PoseWatch:
 
     #: A dip this deep, below one of its neighbours, could hide a zero.
     SHARP = 2 * math.log(4 / 3)
+    #: So could a dip this far below the best, which short steps make look blunt.
+    DEEP = math.log(1e6)
     #: When the product falls this far, other constraints may serve better than the enforced ones.
     DEGRADED = math.log(100)
 
@@ -99,20 +101,24 @@ class PoseWatch:
         self._kernel, self._record = kernel, record
         self._redundant = not kernel.model.now.enforced.all()
         self._older = self._last = self._best = -math.inf
+        self._healthiest = np.zeros(0)
 
     def see(self, health: float, y: np.ndarray) -> bool:
         """Take the logarithm after a step. Return True if other constraints are now enforced."""
         older, last = self._older, self._last
         self._older, self._last = last, health
-        if older > last <= health and max(older, health) - last > self.SHARP:
+        if health > self._best:
+            self._best, self._healthiest = health, y.copy()
+        if older > last <= health and (
+            max(older, health) - last > self.SHARP or self._best - last > self.DEEP
+        ):
             self._look_closely()
-        if self._redundant:
-            model, self._best = self._kernel.model, max(self._best, health)
-            if health < self._best - self.DEGRADED:
-                count = model.now.enforced.sum()
-                if enforce_independent(model, model.snapshot(y)) != count:
-                    raise Stop(SINGULAR_POSE)
-                return True
+        if self._redundant and health < self._best - self.DEGRADED:
+            model = self._kernel.model
+            count = model.now.enforced.sum()
+            if enforce_independent(model, model.snapshot(y)) != count:
+                raise Stop(SINGULAR_POSE)
+            return True
         return False
 
     def _look_closely(self) -> None:
@@ -121,12 +127,12 @@ class PoseWatch:
         def product(x: float) -> float:
             y = state_at(start + x * (end - start))
             pivots = self._kernel.increment(y, model.setting, np.ones(1))[1]
-            return float(np.nan_to_num(np.exp(np.log(np.abs(pivots)).sum() - self._last)))
+            return float(np.nan_to_num(np.exp(np.log(np.abs(pivots)).sum() - self._best)))
 
         lowest = minimize_scalar(product, bounds=(0, 1), options={"xatol": 1e-10})
         if lowest.fun < 1e-8:
             time = start + lowest.x * (end - start)
-            now, earlier = model.snapshot(state_at(time)), model.snapshot(state_at(start))
+            now, earlier = model.snapshot(state_at(time)), model.snapshot(self._healthiest)
             if _loses_rank(model, now, earlier, 1e-4):
                 raise Stop(SINGULAR_POSE, time)
             if names := weightless(model, now)[0]:

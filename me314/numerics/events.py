@@ -13,7 +13,6 @@ from me314.numerics.kernel import kernel_for
 from me314.numerics.mobility import DEPENDENT, Mobility
 from me314.numerics.model import ROUNDING, Model, Snapshot
 from me314.numerics.stop import Stop
-from me314.numerics.switches import STUCK
 from me314.numerics.switching import SAME_FORCE, Switching
 
 #: Gaps below this distance touch: they strike together, and a lower bounce is the last.
@@ -64,10 +63,8 @@ class Referee:
         lifting = guard if is_contact and model.gaps.start + guard in model.now.slots else None
         touching, still = self._meet_contacts(guard if is_contact else None)
         self._choose_closed([i for i in still if i != lifting], touching)
-        if guard is not None:
-            for i in (levels != self.switching.levels).nonzero()[0]:
-                sticks = " sticks" if self.switching.levels[i] == STUCK else ""
-                self._log("switch", self.switching.name(i) + sticks)
+        if guard is not None and len(levels) and (changes := self.switching.changes(levels)):
+            self._log("switch", changes)
         self.kernel = kernel_for(model, model.now.slots)
         return self._y
 
@@ -257,10 +254,13 @@ class Referee:
         ways = normals @ mobility.root
         pushing = pushes * (ways**2).sum(axis=1) > doubt
         rests = pushing.copy()
-        if pushing.any() and not pushing.all():  # a contact that the pushing ones hold in place
+        if pushing.any() and not pushing.all():  # some could share the load, or are held in place
+            tight = pushing | (normals @ change - demand <= JUMP * doubt)
+            shares = mobility.shared_evenly(normals[tight], pushes[tight])
+            rests[tight] |= shares * (ways[tight] ** 2).sum(axis=1) > JUMP * doubt[tight]
             fit = np.linalg.lstsq(ways[pushing].T, ways.T, rcond=None)[0].T @ ways[pushing]
             implied = np.linalg.norm(ways - fit, axis=1) <= DEPENDENT * np.linalg.norm(ways, axis=1)
-            rests |= implied & (normals @ change - demand <= JUMP * doubt)
+            rests |= implied & tight
         closed, resting = (
             [i for i, yes in zip(still, x, strict=True) if yes] for x in (pushing, rests)
         )

@@ -69,9 +69,7 @@ class Kernel:
         for slot in self._slots:
             chosen = ca.repmat(slot == ca.DM(model.closable), 1, rows.shape[1])
             candidates = rows[model.closable, :]
-            picked.append(
-                ca.sum1(_where(ca.project(chosen, candidates.sparsity()), candidates))
-            )
+            picked.append(ca.sum1(_where(ca.project(chosen, candidates.sparsity()), candidates)))
         return ca.vertcat(ca.SX(0, rows.shape[1]), *picked)
 
     def _factor(self, mass: ca.SX, rows: ca.SX) -> None:

@@ -20,6 +20,8 @@ DEPENDENT = 1e-7
 ZERO_ROW = 1e-13
 #: Rounding can make opposed inequalities inconsistent. They are eased by these fractions in turn.
 EASINGS = (1e-14, 1e-10, 1e-6)
+#: A pull this small, relative to the greatest push, is rounding error.
+SLACK = 1e-13
 
 
 def unit_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,13 +76,20 @@ class Mobility:
 
     def shared_evenly(self, normals: np.ndarray, pushes: np.ndarray) -> np.ndarray:
         """Return the smallest pushes with the same effect, as for a table on four legs."""
-        ways, scales = unit_rows(normals @ self.root)
-        if len(pushes) < 2 or np.linalg.matrix_rank(ways, DEPENDENT) == len(pushes):
+        if len(pushes) < 2:
             return pushes
-        effect = pushes @ normals @ self.root
-        # The small second block breaks the tie, and biases the effect only by its square.
-        system = np.vstack([ways.T, DEPENDENT * np.diag(scales / scales.max())])
-        return nnls(system, np.concatenate([effect, 0 * pushes]))[0] * scales
+        ways, scales = unit_rows(normals @ self.root)
+        left, sizes, _ = np.linalg.svd(ways)
+        if (rank := np.count_nonzero(sizes > DEPENDENT)) == len(pushes) or not scales.all():
+            return pushes
+        idle = np.linalg.qr(left[:, rank:] * scales[:, None])[0]  # mixes of pushes that do nothing
+        least = pushes - idle @ (pushes @ idle)
+        if least.min() < -SLACK * least.max():  # add the least idle mix that ends the pulling
+            try:
+                least += idle @ (_least_distance(idle, -least - SLACK * least.max()) @ idle)
+            except Stop:
+                return pushes
+        return np.maximum(least, 0)
 
 
 def _least_distance(ways: np.ndarray, demand: np.ndarray) -> np.ndarray:

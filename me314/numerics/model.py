@@ -21,7 +21,9 @@ import casadi as ca
 import numpy as np
 import sympy as sp
 
+from me314.display import brief
 from me314.errors import listing, raise_faults, suggestion
+from me314.loads import SoftContact
 from me314.numerics.graph import Graph, column
 from me314.numerics.program import Routine
 from me314.numerics.signals import Signals
@@ -186,6 +188,16 @@ class Model:
         reach = ca.sqrt(ca.sum2(self.gradient**2))
         rows = [self.value, self.rate, self.gradient, self.bias, reach, noise]
         return self.routine([self.mass, self.force, *rows, self.grip, self.momentum])
+
+    @cached_property
+    def switch_names(self) -> list[str]:
+        """What events and errors call each switch."""
+        known = {}
+        for i, load in enumerate(self.equations.loads):
+            if isinstance(load, SoftContact):
+                ends = f"{load.a.name} and {load.b.name}" if load.a.name and load.b.name else ""
+                known[load.overlap] = f"the soft contact of {ends or f'load {i}'}"
+        return [known.get(x.source) or brief(x.source) for x in self.graph.switches]
 
     @cached_property
     def body_masses(self) -> Routine:

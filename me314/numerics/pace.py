@@ -10,12 +10,14 @@ from me314.numerics.dormand_prince import Accuracy
 from me314.numerics.events import Referee
 from me314.numerics.solvers import Slope
 from me314.numerics.stop import Stop
+from me314.numerics.switching import CURE
 from me314.progress import ProgressLine
 
 #: The run is looked at after each batch of this many steps.
 BATCH = 512
-#: With more explicit steps than this still to take, a stiff solver's costlier steps pay.
-WORTH_SWITCHING = 100_000
+#: A stiff solver's costlier steps pay when the explicit steps still to take, times the operations
+#: in the equations, pass this. ``OVERHEAD`` operations stand for the rest of a step's work.
+WORTH_SWITCHING, OVERHEAD = 3e7, 300
 #: Stability, not accuracy, limits a step that is this many time constants of the fastest decay.
 STIFF = 2.0
 #: A run ends if for ``PATIENCE`` batches it has looked like needing more steps, or switches, than this.
@@ -33,6 +35,11 @@ class Pace:
         #: How many more steps the run needs at its present pace.
         self.steps_left = 0.0
 
+    @property
+    def _is_laborious(self) -> bool:
+        operations = self._referee.kernel.increment.function.n_instructions()
+        return self.steps_left * (operations + OVERHEAD) > WORTH_SWITCHING
+
     def look(self, t: float, memory: int) -> None:
         """Raise if the run will never finish."""
         events, self._events = self._referee.events[self._events :], len(self._referee.events)
@@ -48,11 +55,12 @@ class Pace:
         if eventful and kind == "switch":
             raise Stop(
                 f"endless events: the switch on {name} chatters, and would flip about "
-                f"{self.steps_left:.0g} more times. Smooth it, as with tanh(x / 0.001) for sign(x)"
+                f"{self.steps_left:.0g} more times. {CURE}"
             )
         if eventful:
             raise Stop(
-                f"endless events: {kind} at {name} repeats ever faster, so time stands still"
+                f"endless events: {kind} at {name} repeats ever faster, so time stands still. A "
+                "body may be crushed, or caught in a corner whose sides need a Contact each"
             )
         raise Stop(
             f"the run is crawling: it would need about {self.steps_left:.0g} more steps. The motion "
@@ -61,7 +69,7 @@ class Pace:
 
     def is_stiff(self, y: np.ndarray, h: float) -> bool:
         """Tell whether a fast decay, long since over, is what keeps the explicit steps short."""
-        if self.steps_left < WORTH_SWITCHING or self._batches & (self._batches - 1):
+        if not self._is_laborious or self._batches & (self._batches - 1):
             return False  # asking only at powers of two keeps the cost of asking small
         slope = self._referee.kernel.tool(Slope)
         rates = np.linalg.eigvals(slope.jacobian(y[0], y[slope.moving]))
@@ -72,6 +80,6 @@ class Pace:
         if self.line.is_due:
             start, end = self._accuracy.t_start, self._accuracy.t_end
             text = f"simulating: t = {t:.5g} of {end:g} ({(t - start) / (end - start):.0%})"
-            if self.steps_left > WORTH_SWITCHING:
+            if self._is_laborious:
                 text += f", in very short steps; about {self.steps_left:.0g} to go"
             self.line.show(text)

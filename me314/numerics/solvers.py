@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import warnings
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from me314.errors import ModelError, listing
 from me314.numerics.dormand_prince import Accuracy, StepTooSmall
 from me314.numerics.fixed_step import RK4, Euler, FixedStep, ImplicitMidpoint
 from me314.numerics.kernel import Kernel
+from me314.numerics.model import ROUNDING
 from me314.numerics.polynomial import FIT, FIT_NODES
 from me314.numerics.program import Call, Line, program
 from me314.numerics.search import Search
@@ -50,7 +52,7 @@ class Slope:
         self.kernel, self.model = kernel, kernel.model
         self.y, self._slope = np.zeros((2, self.model.size))
         self.pivots = np.zeros(kernel.increment.shapes[1])
-        self.moving = slice(1, self.model.qdot.stop)
+        self.moving, self.saw_nan = slice(1, self.model.qdot.stop), False
         inputs = [self.y, self.model.setting, np.ones(1)]
         lines: list[Line] = [partial(self.model.signals.fill, self.y)] if self.model.signals else []
         self._run = program([*lines, Call(kernel.increment, inputs, [self._slope, self.pivots])])
@@ -59,9 +61,11 @@ class Slope:
         self.y[0], self.y[self.moving] = t, x
         self._run()
         now = self.model.now
-        if len(now.levels) and not now.thawed[0] and np.isnan(self._slope).any():
-            now.thawed[0] = 1
-            self._run()
+        if math.isnan(self._slope.sum()):
+            if len(now.levels) and not now.thawed[0]:
+                now.thawed[0] = 1
+                return self(t, x)
+            self.saw_nan = True
         return self._slope[self.moving].copy()
 
     def jacobian(self, t: float, x: np.ndarray) -> np.ndarray:
@@ -84,7 +88,7 @@ class SolverStepper:
         self.y, self.t, self.h, self._accuracy = y.copy(), float(y[0]), h, accuracy
         self._solver: Any = None
 
-    def _new_solver(self) -> Any:
+    def _new_solver(self, until: float) -> Any:
         accuracy, slope = self._accuracy, self._slope
         if issubclass(self._class, FixedStep):
             options: dict[str, Any] = {
@@ -100,21 +104,37 @@ class SolverStepper:
                 del options["jac"]
             if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
                 options = {name: value for name, value in options.items() if name in known}
-        return self._class(slope, self.t, self.y[slope.moving].copy(), accuracy.t_end, **options)
+        return self._class(slope, self.t, self.y[slope.moving].copy(), until, **options)
+
+    def _step(self) -> Any:
+        """Return the solver after one step. Some stop at a NaN in a trial, so shorten it for them."""
+        reach, t_end = math.inf, self._accuracy.t_end
+        while reach > ROUNDING * max(abs(self.t), self._accuracy.max_step):
+            self._slope.saw_nan = False
+            try:
+                with warnings.catch_warnings(
+                    action="ignore"
+                ):  # a failure is raised, with its cause
+                    if self._solver is None or self._solver.status != "running":
+                        self._solver = self._new_solver(min(self.t + reach, t_end))
+                    (solver := self._solver).step()
+                if solver.status != "failed" and solver.t > self.t and np.isfinite(solver.y).all():
+                    return solver
+            except (ValueError, np.linalg.LinAlgError) as error:
+                if isinstance(error, ModelError):
+                    raise
+                self._slope.saw_nan = True
+            if not self._slope.saw_nan and reach == math.inf:
+                raise StepTooSmall("")
+            if issubclass(self._class, FixedStep):
+                break
+            self._solver, reach = None, min(reach, 4 * self.h) / 4
+        raise StepTooSmall("NaN")
 
     def advance(self) -> tuple[float, float]:
         """Take one step. Return the count of suspect guards, and the log of the pivots' product."""
         slope, step, start = self._slope, self.search.step, self.t
-        try:
-            with warnings.catch_warnings(action="ignore"):  # a failure is raised, with its cause
-                self._solver = solver = self._solver or self._new_solver()
-                solver.step()
-        except (ValueError, np.linalg.LinAlgError) as error:
-            if isinstance(error, ModelError):
-                raise
-            raise StepTooSmall("NaN") from error
-        if solver.status == "failed" or solver.t == start or not np.isfinite(solver.y).all():
-            raise StepTooSmall("" if np.isfinite(slope.y).all() else "NaN")
+        solver = self._step()
         self.t, self.h = float(solver.t), float(solver.t) - start
         states = solver.dense_output()(start + self.h * FIT_NODES).T
         states[0] = self.y[slope.moving]

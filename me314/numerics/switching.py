@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from me314.display import brief
 from me314.numerics.model import Model, Snapshot
 from me314.numerics.stop import Stop
 from me314.numerics.switches import STUCK
@@ -13,6 +12,11 @@ from me314.numerics.switches import STUCK
 ON_EDGE = 64
 #: Forces, or accelerations, that differ by less than this fraction of their size are equal.
 SAME_FORCE = 1e-10
+
+CURE = (
+    "Smooth it, as with tanh(x / 0.001) for sign(x); or if it is a corner in a gap, give each side "
+    "a Contact of its own"
+)
 
 
 class Switching:
@@ -29,7 +33,12 @@ class Switching:
 
     def name(self, i: int) -> str:
         """Name a switch by its argument."""
-        return brief(self._model.graph.switches[i].source)
+        return self._model.switch_names[i]
+
+    def changes(self, before: np.ndarray) -> str:
+        """Name the switches whose levels are no longer these."""
+        changed = (before != self.levels).nonzero()[0]
+        return ", ".join(self.name(i) + " sticks" * bool(self.levels[i] == STUCK) for i in changed)
 
     @property
     def stuck(self) -> list[int]:
@@ -97,5 +106,5 @@ class Switching:
         """Explain a switch that flips without end."""
         return Stop(
             f"the switch on {self.name(i)} chatters: whichever side it is on, the motion drives it "
-            "back, so it flips without end. Smooth it, for example with tanh(x / 0.001) for sign(x)"
+            f"back, so it flips without end. {CURE}"
         )

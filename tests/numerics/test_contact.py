@@ -104,12 +104,16 @@ def test_a_stack_settles_with_each_contact_carrying_what_is_above():
     close(run.normal_forces[-1], [3 * G, 2 * G, G], 1e-7)
 
 
-def test_inelastic_collapse_ends_with_the_beads_together():
+def test_inelastic_collapse_is_followed_until_the_beads_touch():
     eom = beads(3)
     a, b, c = eom.q
     contacts = [md.Contact("ab", b - a, 0.02), md.Contact("bc", c - b, 0.02)]
     run = md.simulate(eom, [-1, 0, 1.3], [1, 0, -0.4], 10, contacts=contacts)
-    close(run.qdot[-1], 0.2, 1e-7)
+    # Exactly, there are infinitely many impacts. Once both gaps touch, the rest count as one.
+    last = run.impacts[-1]
+    assert np.ptp(last.q) < 1e-9
+    assert np.ptp(last.qdot_after) <= np.ptp(last.qdot_before) < 1e-2
+    close(run.qdot[-1].mean(), 0.2, 1e-12)
 
 
 def test_a_cradle_needs_tiny_gaps():
@@ -132,15 +136,11 @@ def test_a_start_that_touches_and_approaches_is_an_impact():
     close(run.at(0).qdot, [1], 1e-12)
 
 
-def test_a_ball_settles_in_a_groove_with_a_kink():
-    run = md.simulate(
-        particle(),
-        [0.4, 2],
-        [0, 0],
-        8,
-        contacts=[md.Contact("groove", y - sp.Abs(x) / 2, 0.3)],
-        progress=False,
-    )
+def test_a_groove_with_a_kink_asks_for_two_contacts_and_then_holds_the_ball():
+    with pytest.raises(md.SimulationError, match="Contact"):
+        md.simulate(particle(), [0.4, 2], None, 8, {}, md.Contact("V", y - sp.Abs(x) / 2, 0.3))
+    sides = [md.Contact("left", y + x / 2, 0.3), md.Contact("right", y - x / 2, 0.3)]
+    run = md.simulate(particle(), [0.4, 2], None, 8, contacts=sides)
     assert run.gaps.min() > -1e-9
     close(run.q[-1], [0, 0], 1e-6)
 

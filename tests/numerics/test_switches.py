@@ -104,9 +104,10 @@ def test_chatter_that_cannot_stick_is_explained():
     close(caught.value.time, 1, 1e-9)
 
 
-def test_a_relay_that_rings_ever_faster_ends():
-    run = md.simulate(slider(-sp.sign(x) - 2 * xd), [1], [0], 100)
-    close([run.q[-1, 0], run.qdot[-1, 0]], 0, 1e-9)
+def test_a_relay_that_rings_ever_faster_is_explained():
+    with pytest.raises(md.SimulationError, match="switch on x chatters") as caught:
+        md.simulate(slider(-sp.sign(x) - 2 * xd), [1], [0], 100)
+    close(caught.value.trajectory.q[-1], 0, 1e-5)
 
 
 def test_momentum_carries_across_a_change_of_mass():
