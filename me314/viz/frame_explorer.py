@@ -13,11 +13,12 @@ from me314.errors import ModelError
 from me314.symbolic import name_of
 from me314.viz.animation import Animation
 from me314.viz.contacts import FLASH
+from me314.viz.controls import check_sliders, make_slider
 from me314.viz.lettering import label_of
 from me314.viz.marks import PALETTE, Mark
 from me314.viz.motion import Samples
 from me314.viz.scene import Look, compose
-from me314.viz.sliders import Explorer, check_sliders, html_label, make_slider
+from me314.viz.sliders import Explorer, View, html_label
 from me314.viz.stage import Stage
 from me314.viz.stills import posed
 
@@ -57,8 +58,8 @@ def explore_frames(
         raise ModelError("contacts must be a list of md.Contact, or a dict from names to gaps")
     look = Look(False, view, up, limits, size)
 
-    def draw(explorer: Explorer) -> str:
-        pose = posed(dict(zip(sliders, explorer.values.values(), strict=True)), params)
+    def draw(settings: dict[str, Any]) -> View:
+        pose = posed(dict(zip(sliders, settings.values(), strict=True)), params)
         values = np.ravel(pose[[gap for _, gap, _ in gaps]]) if gaps else np.zeros(0)
         try:
             stage = _stage(_among_others(pose, controls))
@@ -70,7 +71,7 @@ def explore_frames(
         ]
         flashes = [Mark("flash", stage.point(at)[:1, None], **FLASH) for at in closed]
         scene = replace(scene, marks=[*scene.marks, *flashes], description="Diagram of the frames")
-        return explorer.picture(Animation(scene)) + _table([name for name, *_ in gaps], values)
+        return View(Animation(scene), _table([name for name, *_ in gaps], values))
 
     return Explorer(controls, draw)
 

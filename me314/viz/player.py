@@ -33,13 +33,15 @@ _STYLE = ("color", "fill", "width", "dashed", "size", "offset", "align", "layer"
 def to_html(scene: Scene, svg: str, key: str = "") -> str:
     """Return a fragment of HTML. A player takes over the time and view of the last with its key."""
     tag, script = _script()
-    image = base64.b64encode(svg.encode("utf-8")).decode("ascii")
     data = json.dumps(_payload(scene, key), separators=(",", ":"), allow_nan=False)
     for character in "<&$":  # so that no label can end the script, or look like TeX to MathJax
         data = data.replace(character, f"\\u{ord(character):04x}")
+    image = (
+        f'<img alt="{escape(scene.description)}" width="{scene.width:.0f}" style="max-width:100%" '
+        f'src="data:image/svg+xml;base64,{base64.b64encode(svg.encode("utf-8")).decode("ascii")}">'
+    )
     return (
-        f'<div class="me314"><{tag}><img alt="{escape(scene.description)}" '
-        f'width="{scene.width:.0f}" style="max-width:100%" src="data:image/svg+xml;base64,{image}">'
+        f'<div class="me314"><{tag}>{image if svg else ""}'
         f'<script type="application/json">{data}</script></{tag}><script>{script}</script></div>'
     )
 

@@ -216,9 +216,10 @@ def _with_legend(ax: Axes, always: bool = False) -> Axes:
     if not (0 if always else 1) < len(keys) <= MOST_IN_LEGEND:
         return ax
     texts = sorted(keys, key=lambda text: text == "impacts")
-    widths = [text_width(text, 14) + 45 for text in texts]  # pixels, with the sample of line
+    widths = [text_width(text, 13) + 45 for text in texts]  # pixels, with the sample of line
     room = ax.bbox.width / ax.figure.dpi * 105
-    columns = len(texts) if sum(widths) <= room else max(1, int(room / max(widths)))
+    counts = range(len(texts), 0, -1)
+    columns = next((n for n in counts if sum(map(max, np.array_split(widths, n))) <= room), 1)
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "ncols": columns}
     ax.legend(
         map(keys.get, texts), texts, columnspacing=1.2, handlelength=1.5, frameon=False, **place

@@ -15,9 +15,10 @@ from me314.arguments import as_list
 from me314.errors import ModelError, SimulationError, listing, raise_faults, suggestion
 from me314.symbolic import dot, is_variable, name_of, symbols_in
 from me314.viz.animation import animate
+from me314.viz.controls import check_sliders, make_slider
 from me314.viz.lettering import label_of
 from me314.viz.scene import ALONE, BESIDE_PLOTS
-from me314.viz.sliders import Explorer, check_sliders, make_slider
+from me314.viz.sliders import Explorer, View, as_view
 
 _FOR_SIMULATE = ("t_start", "t_eval", "rtol", "atol", "method", "dt", "max_step")
 
@@ -160,15 +161,16 @@ def _explorer(function: Any, controls: dict[str, Any], shapes: Any, options: Any
     # The picture keeps its size, so that the page does not jump while a slider is dragged.
     look = {"size": ALONE if options.get("plots") is None else BESIDE_PLOTS, **options}
 
-    def draw(explorer: Explorer) -> str:
+    def draw(values: dict[str, Any]) -> View:
+        failure = None
         try:
-            result = function(**explorer.values)
+            result = function(**values)
         except SimulationError as error:
             if np.size(getattr(error.trajectory, "t", ())) < 2:
                 raise
-            result, explorer._error = error.trajectory, error
+            result, failure = error.trajectory, error
         if hasattr(result, "equations"):
-            explorer._run, result = result, animate(result, shapes, **look)
-        return explorer.picture(result)
+            return View(animate(result, shapes, **look), run=result, error=failure)
+        return as_view(result)
 
     return Explorer(controls, draw)
