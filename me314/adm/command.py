@@ -2,25 +2,82 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import me314 as md
+from me314.errors import Error
 
 
 def run(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.adm", help="The model file.")],
+    model: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL.adm",
+            help="A model file, or one of pendulum, spring_mass, slider_crank and five_bar.",
+        ),
+    ],
     t_end: Annotated[float | None, typer.Option(help="How long to simulate, in seconds.")] = None,
-    acf: Annotated[Path | None, typer.Option(help="The analysis settings.")] = None,
+    acf: Annotated[
+        Path | None, typer.Option(help="The analysis file. By default MODEL.acf, if there is one.")
+    ] = None,
     csv: Annotated[Path | None, typer.Option(help="Write the motion and reactions here.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write the animation here.")] = None,
 ) -> None:
-    """Simulate an ADM model file and print a summary."""
-    motion = md.read_adm(model).simulate(t_end, acf=acf)
-    typer.echo(motion.summary())
+    """Simulate an ADM model file, print a summary, and write its results and its animation."""
+    from me314.adm import EXAMPLES, read_adm
+
+    model = model if model.exists() else EXAMPLES.get(str(model), model)
+    _check_targets([path for path in (csv, html) if path], [path for path in (model, acf) if path])
+    with warnings.catch_warnings(record=True) as doubts:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            motion = read_adm(model).simulate(t_end, acf=acf, progress=False)
+        finally:
+            for doubt in doubts:
+                typer.echo(f"warning: {doubt.message}", err=True)
+    summary, texts = motion.summary(), {}
     if csv:
-        motion.to_csv(csv)
+        texts[csv] = motion.to_csv()
     if html:
-        motion.animate().save(html)
+        texts[html] = motion.animate().to_html()
+    _write_all(texts)
+    written = [f"Wrote {path}" for path in texts] or ["Add --csv FILE or --html FILE to keep more."]
+    encoding = sys.stdout.encoding or "utf-8"  # a name may hold what the terminal cannot show
+    typer.echo("\n".join([summary, "", *written]).encode(encoding, "replace").decode(encoding))
+
+
+def _check_targets(targets: list[Path], inputs: list[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
+    for path in targets:
+        if path.is_dir():
+            raise Error(f"cannot write {path}: it is a folder; name a file")
+        if path.resolve() in taken:
+            raise Error(f"cannot write {path}: this command uses that file already; name another")
+        taken.add(path.resolve())
+
+
+def _write_all(texts: dict[Path, str]) -> None:
+    """Write each file aside before moving any into place, so that a failure leaves none changed."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            if path.exists() and not path.is_file():  # a pipe or a terminal
+                path.write_text(text, encoding="utf-8")
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = target.with_name(f".{target.name}.part")
+            drafts[path].write_text(text, encoding="utf-8")
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()

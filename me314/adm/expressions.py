@@ -1,0 +1,249 @@
+"""Read MATLAB's expressions of time with a grammar. Nothing in them is ever run as code.
+
+Constant parts are worked out in floating point, as MATLAB does. So ``9^9^9^9^9`` overflows at
+once, where exact arithmetic would never return.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from itertools import accumulate
+from typing import Any
+
+import sympy as sp
+
+from me314.adm.functions import FUNCTIONS, OPERATORS, Function
+from me314.adm.source import nearest, printable
+from me314.errors import ModelError
+from me314.symbolic import t
+
+MOST_CHARACTERS = 10_000
+MOST_NESTING = 32
+
+GRAMMAR = r"""
+?start: either
+?either: both (OR both)*
+?both: comparison (AND comparison)*
+?comparison: sum (COMPARE sum)*
+?sum: product (SIGN product)*
+?product: signed (TIMES signed)*
+?signed: power | (SIGN | NOT) signed -> prefixed
+?power: atom (RAISE exponent)*
+?exponent: atom | (SIGN | NOT) exponent -> prefixed
+?atom: NUMBER | NAME | "(" either ")" | NAME "(" [either ("," either)*] ")" -> call
+
+OR: "||" | "|"
+AND: "&&" | "&"
+COMPARE.2: "<=" | ">=" | "==" | "~=" | "<" | ">"
+NOT: "~"
+SIGN: "+" | "-"
+TIMES: ".*" | "./" | "*" | "/"
+RAISE: ".^" | "^"
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][+-]?[0-9]+)?/
+NAME: /[^\W\d]\w*/
+%ignore /\s+/
+"""
+
+#: What word processors and web pages put in place of MATLAB's signs.
+_TYPESET = str.maketrans(
+    {**dict.fromkeys("−‐‑‒–—﹣－", "-"), **dict.fromkeys("×·⋅∗", "*"), "÷": "/", "ˆ": "^"}
+    | {"π": "pi", "≤": "<=", "≥": ">=", "≠": "~="}
+    | {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)}  # full-width forms
+)
+_PLAIN_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
+_CONSTANTS = {"pi": math.pi, "true": 1.0, "false": 0.0}
+_OTHER_NAMES = {"e": "exp(1)", "ln": "log", "time": "t", "step": "heaviside", "pow": "power"}
+_LOGICAL = ("either", "both", "comparison")
+DECIMAL_COMMA = "a decimal comma is not read; write a decimal point"
+
+Value = Any  # a float, or a SymPy expression that holds t
+
+
+class ExpressionError(ModelError):
+    """An expression's ``problems``: each an offset in its text, and a message."""
+
+    def __init__(self, *problems: tuple[int, str]) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "; ".join(f"column {at + 1}: {message}" for at, message in self.problems)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of time: its MATLAB ``text``, and its SymPy ``expression``.
+
+    >>> Formula("pi/2 + 2*pi*t.^2").expression
+    2*pi*t**2 + pi/2
+    >>> [Formula(text).expression for text in ("-2^2", "2^3^2", "2^-1")]
+    [-4, 64, 0.500000000000000]
+    """
+
+    text: str
+    expression: sp.Expr = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "expression", exact(value_of(self.text)))
+        object.__setattr__(self, "text", printable(self.text.translate(_TYPESET)))
+
+
+def exact(value: Value) -> sp.Expr:
+    """Return a number for SymPy, exact if it is whole or a simple part of a turn.
+
+    >>> exact(2.0), exact(math.pi / 2), exact(0.25)
+    (2, pi/2, 0.250000000000000)
+    """
+    if isinstance(value, sp.Basic):
+        return value
+    if abs(value) < 1e6:
+        if value == int(value):
+            return sp.Integer(int(value))
+        if (twelfths := round(12 * value / math.pi)) / 12 * math.pi == value:
+            return sp.Rational(twelfths, 12) * sp.pi
+    return sp.Float(value)
+
+
+def value_of(text: str) -> Value:
+    """Return a float if the expression is constant, and otherwise a SymPy expression of time."""
+    if len(text) > MOST_CHARACTERS:
+        raise ExpressionError((0, f"an expression may have at most {MOST_CHARACTERS} characters"))
+    return float(text) if _PLAIN_NUMBER.fullmatch(text) else _read(text.translate(_TYPESET))
+
+
+@cache
+def _parser() -> Any:
+    from lark import Lark
+
+    return Lark(GRAMMAR, parser="lalr", lexer="basic", maybe_placeholders=False)
+
+
+@lru_cache(maxsize=1024)
+def _read(text: str) -> Value:
+    from lark import UnexpectedInput
+
+    if max(accumulate((c == "(") - (c == ")") for c in text), default=0) > MOST_NESTING:
+        raise ExpressionError(_TOO_DEEP)
+    try:
+        tree = _parser().parse(text)
+    except UnexpectedInput as error:
+        ended = getattr(getattr(error, "token", None), "type", "") == "$END"
+        at = len(text) if ended else error.pos_in_stream or 0
+        raise ExpressionError((at, _syntax_fault(text, at))) from None
+    if problems := list(_unknown_names(tree)):
+        raise ExpressionError(*sorted(problems))
+    return _evaluate(tree)[0]
+
+
+_TOO_DEEP = (0, f"this expression is nested too deeply; the limit is {MOST_NESTING} levels")
+
+
+def _syntax_fault(text: str, at: int) -> str:
+    before, rest = text[:at].rstrip(), text[at:]
+    if not text.strip():
+        return "the value is missing"
+    if not rest:
+        unclosed = text.count("(") > text.count(")")
+        return 'a "(" is never closed' if unclosed else "the expression ends too soon"
+    if re.fullmatch(r"\d,\d", text[at - 1 : at + 2]):
+        return DECIMAL_COMMA
+    if rest[0] == "*" and before.endswith("*"):
+        return "MATLAB writes a power with ^, not **"
+    if rest[0] == ")" and before.count("(") <= before.count(")"):
+        return 'this ")" closes nothing'
+    if word := re.match(r"\w{1,20}|\(", rest):
+        return f'an operator is missing before "{word[0]}"; write * to multiply, and no units'
+    return f"{rest[0]!r} does not belong here"
+
+
+def _unknown_names(tree: Any) -> Any:
+    """Yield every misused name, so that they are all reported at once."""
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, str):
+            if node.type == "NAME" and node != "t" and node not in _CONSTANTS:  # type: ignore[attr-defined]
+                yield _misused(node, None)
+        elif node.data == "call":
+            name, *arguments = node.children
+            if name not in FUNCTIONS or FUNCTIONS[name].arguments != len(arguments):
+                yield _misused(name, len(arguments))
+            waiting += arguments
+        else:
+            waiting += node.children
+
+
+def _misused(name: Any, given: int | None) -> tuple[int, str]:
+    if name in FUNCTIONS:
+        count = FUNCTIONS[name].arguments
+        message = f"{name} takes {count} argument{'s' * (count > 1)}, in parentheses"
+        message += f" ({DECIMAL_COMMA})" * ((given or 0) > count)
+    elif name == "t" or name in _CONSTANTS:
+        message = f"{name} is not a function; write {name}*(...) to multiply"
+    else:
+        known = [*FUNCTIONS, "pi", "t"]
+        guess = _OTHER_NAMES.get(name.lower()) or nearest(name, known, cutoff=0)
+        message = f'unknown name "{name[:40]}" (did you mean {guess}?); the only variable is t'
+    return name.start_pos, message
+
+
+def _evaluate(node: Any, level: int = 0) -> tuple[Value, int]:
+    """Return a tree's value, and how deeply that value is nested."""
+    if isinstance(node, str):
+        if node == "t":
+            return t, 0
+        number = _CONSTANTS[node] if node in _CONSTANTS else re.sub("[dD]", "e", node)
+        return _apply(node, Function(float, sp.Float), float(number)), 0
+    if level > 4 * MOST_NESTING:  # each pair of parentheses holds a few levels of the grammar
+        raise ExpressionError(_TOO_DEEP)
+    chained = node.data not in ("call", "prefixed")
+    signs = node.children[1::2] if chained else node.children[:1]
+    operands = node.children[::2] if chained else node.children[1:]
+    values, depths = map(list, zip(*(_evaluate(x, level + 1) for x in operands), strict=True))
+    if node.data in ("either", "both") or signs[0] == "~":
+        values = [_truth(signs[0], *pair) for pair in zip(operands, values, strict=True)]
+    depth = max(depths)
+    if node.data not in ("sum", "product") and not all(isinstance(x, float) for x in values):
+        depth += len(signs)
+    if depth > MOST_NESTING:
+        raise ExpressionError(_TOO_DEEP)
+    if node.data == "call":
+        return _apply(signs[0], FUNCTIONS[signs[0]], *values), depth
+    if node.data == "prefixed":  # -x is 0 - x, and ~x is 1 - x
+        values.insert(0, float(signs[0] == "~"))
+    result = values[0]
+    for sign, value in zip(signs, values[1:], strict=True):
+        plain = {"~": "-", "&&": "&", "||": "|"}.get(sign, sign.lstrip("."))
+        result = _apply(sign, OPERATORS[plain], result, value)
+    return result, depth
+
+
+def _truth(sign: Any, node: Any, value: Value) -> Value:
+    """Return 1 where the value is not zero. A comparison is 0 or 1 already."""
+    if not isinstance(node, str) and (node.data in _LOGICAL or node.children[0] == "~"):
+        return value
+    return _apply(sign, OPERATORS["~="], value, 0.0)
+
+
+def _apply(token: Any, function: Function, *values: Value) -> Value:
+    try:
+        if all(isinstance(value, float) for value in values):
+            result = float(function.numeric(*values))
+        elif (result := function.symbolic(*map(exact, values))).has(t):
+            if result.has(sp.zoo, sp.nan):
+                raise ZeroDivisionError
+            return result
+        else:
+            result = float(result.doit())
+        if not math.isfinite(result):
+            raise OverflowError
+    except ZeroDivisionError:
+        raise ExpressionError((token.start_pos, "this divides by zero")) from None
+    except OverflowError:
+        raise ExpressionError((token.start_pos, "this number is too large")) from None
+    except (ValueError, TypeError):
+        raise ExpressionError((token.start_pos, f"{token} has no real value here")) from None
+    return result
