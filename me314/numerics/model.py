@@ -27,7 +27,7 @@ from me314.loads import SoftContact
 from me314.numerics.graph import Graph, column
 from me314.numerics.program import Routine
 from me314.numerics.signals import Signals
-from me314.symbolic import name_of
+from me314.symbolic import name_of, symbols_in
 
 #: The rounding error of a few operations, relative to the size of their operands.
 ROUNDING = 8 * sys.float_info.epsilon
@@ -59,7 +59,14 @@ class Model:
         self.names = [name_of(coordinate) for coordinate in equations.q]
         self.graph = graph = Graph(equations.q, equations.speeds.items(), frozen=True)
         self.mass, self.force, lagrangian = equations.balance(graph)
-        self.masses = graph.take([body.mass for body in equations.bodies])
+        # A body that is only there to be drawn, such as a wall, needs no value for its mass.
+        masses = [body.mass for body in equations.bodies]
+        self.masses = graph.take(
+            [
+                m if {*map(name_of, symbols_in(m))} <= graph.parameters.keys() else sp.S.One
+                for m in masses
+            ]
+        )
         groups = [
             graph.take(list(g))
             for g in (equations.constraints, equations.velocity_constraints, gaps)
