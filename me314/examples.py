@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 import me314 as md
+from me314.loads import Load
 from me314.symbolic import name_of
 
 if TYPE_CHECKING:
@@ -94,7 +95,8 @@ def swimmer() -> Example:
     """
     q = md.coordinates("theta_1:4")
     g, k, b, A_square, f_square = sp.symbols("g k b A_square f_square")
-    frames, bodies, loads, shapes = {}, [], [md.Gravity((0, -g))], []
+    loads: list[Load] = [md.Gravity((0, -g))]
+    frames, bodies, shapes = {}, [], []
     params = {"g": 0, "k": 5, "b": 0.5, "A_square": 0, "f_square": 5}
     previous = end = md.world
     for i, theta in enumerate(q, 1):
@@ -164,7 +166,10 @@ def spatial_pendulum() -> Example:
     g, r, m, m1, m_link, l, k, c_absolute, c_relative = sp.symbols(
         "g r m m1 m_link l k c_absolute c_relative"
     )
-    frames, bodies, loads, speeds, balls = {}, [], [md.Gravity((0, -g))], {}, []
+    loads: list[Load] = [md.Gravity((0, -g))]
+    speeds: dict[sp.Expr, sp.Expr] = {}
+    balls: list[md.Frame] = []
+    frames, bodies = {}, []
     previous = end = md.world
     shapes = [md.Pivot(md.world)]
     for i in range(3):

@@ -74,8 +74,8 @@ def touch_points(stage: Stage) -> list[tuple[Array, list[float]]]:
     places = {id(c): stage.point(c.at) for c in contacts if id(c) in struck and c.at is not None}
     unplaced = [k for k, c in enumerate(contacts) if id(c) in struck - set(places)]
     if unplaced:
-        movers = _distinct([*stage.poses, *map(pose_at, stage.points)])
-        carriers = _distinct([np.eye(4)[None, :3], *stage.poses])
+        movers = _distinct([*stage.poses.values(), *map(pose_at, stage.points)])
+        carriers = _distinct([np.eye(4)[None, :3], *stage.poses.values()])
         for k, plane in find_planes(stage.states.gaps[:, unplaced], movers, carriers).items():
             places[id(contacts[unplaced[k]])] = movers[plane.mover] @ np.append(
                 plane.tip.round(9), 1

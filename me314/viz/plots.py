@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -220,14 +220,14 @@ def _with_legend(ax: Axes, always: bool = False) -> Axes:
     room = ax.bbox.width / ax.figure.dpi * 105
     counts = range(len(texts), 0, -1)
     columns = next((n for n in counts if sum(map(max, np.array_split(widths, n))) <= room), 1)
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "ncols": columns}
-    ax.legend(
-        map(keys.get, texts), texts, columnspacing=1.2, handlelength=1.5, frameon=False, **place
-    )
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1}
+    place |= {"ncols": columns, "columnspacing": 1.2, "handlelength": 1.5, "frameon": False}
+    ax.legend([keys[text] for text in texts], texts, **place)
     # A title rises clear of inset axes, but not of a legend: so stand empty ones behind it.
     for old in [child for child in ax.child_axes if child.get_label() == "legend"]:
         old.remove()
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    corner = ScaledTranslation(0, 1, cast(Any, ax.transAxes))
+    inches = ax.figure.dpi_scale_trans + corner
     height = 0.022 * plt.rcParams["font.size"] * -(-len(texts) // columns)
     ax.inset_axes((0, 0, 0.01, height), transform=inches, label="legend").set_axis_off()
     return ax

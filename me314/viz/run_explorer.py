@@ -57,6 +57,9 @@ def explore(
     """
     check_sliders(sliders)
     solver = {name: options.pop(name) for name in _FOR_SIMULATE if name in options}
+    known_options = [*inspect.signature(animate).parameters, *_FOR_SIMULATE]
+    unknown = [name for name in options if name not in known_options]
+    raise_faults("explore has no such option", [x + suggestion(x, known_options) for x in unknown])
     if callable(model):
         return _explore_function(model, sliders, params or {}, shapes, options)
     if not isinstance(model, md.Equations):

@@ -92,6 +92,8 @@ def compose(
         raise ModelError(f'up must be "y" or "z", not {look.up!r}')
     stage.up = look.up or stage.up
     shapes, panels, title = as_shapes(things, stage), panels or [], label_of(look.title)
+    if not shapes and not panels:
+        raise ModelError("there is nothing to draw: give a list of shapes, frames or bodies")
     heading = TITLE_HEIGHT * bool(title)
     layout = _Layout(look, shapes, panels, heading, moving=len(stage.times) > 1)
     marks, camera, spacing = _picture(shapes, stage, reference, look, layout, speed)

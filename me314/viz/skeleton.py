@@ -95,9 +95,8 @@ def _coincide(a: Any, b: Any, stage: Stage) -> bool:
 
 def _gyration(body: Body, stage: Stage) -> Array:
     """Return the squares of a body's radii of gyration."""
-    mass = stage.number(body.mass, "mass")
-    moments = np.array([stage.number(moment, "inertia") for moment in body.inertia.diagonal()])
-    return moments / mass if mass > 0 else np.zeros(3)
+    mass, *moments = np.reshape(stage.states[[body.mass, *body.inertia.diagonal()]], (-1, 4))[0]
+    return np.divide(moments, mass) if mass > 0 else np.zeros(3)
 
 
 def _corners(body: Body, gyration: Array, tips: list[Frame], stage: Stage) -> dict[Frame, Array]:
@@ -134,7 +133,7 @@ def _solid(frame: Frame, gyration: Array, color: str) -> list[Shape]:
     """Draw the uniform ball, cylinder or box that has these radii of gyration."""
     sides = np.sqrt(6 * (gyration.sum() - 2 * gyration).clip(0))
     sides = sides.clip(0.08 * sides.max())
-    is_round = [np.isclose(*np.delete(gyration, axis), rtol=1e-6, atol=0) for axis in range(3)]
+    is_round = [np.ptp(np.delete(gyration, axis)) < 1e-6 * gyration.max() for axis in range(3)]
     if not any(is_round):
         return [Box(frame, *sides, color=color)]
     axis = int(np.argmax(is_round))
@@ -144,8 +143,8 @@ def _solid(frame: Frame, gyration: Array, color: str) -> list[Shape]:
         solid: Shape = Sphere(frame, radius, color=color)
     else:
         radius = sides[axis - 1] / np.sqrt(3)
-        ends = (frame.translate(*(sign * sides[axis] / 2 * along)) for sign in (-1, 1))
-        solid = Cylinder(*ends, radius, color=color)
+        start, end = (frame.translate(*(sign * sides[axis] / 2 * along)) for sign in (-1, 1))
+        solid = Cylinder(start, end, radius, color=color)
     return [solid, Disc(frame.translate(*(radius * across)), color="red")]  # to show the spin
 
 
@@ -171,7 +170,7 @@ def _outermost(links: list[Link], stage: Stage) -> list[Link]:
         return bool((detour <= distance(a, b, stage) * (1 + 1e-9)).all())
 
     kept: list[Link] = []
-    for link in sorted(links, key=lambda link: -distance(*link, stage)[0].round(9)):
+    for link in sorted(links, key=lambda link: -distance(link[0], link[1], stage)[0].round(9)):
         if not any(all(lies_on(end, *other) for end in link) for other in kept):
             kept.append(link)
     return kept

@@ -39,8 +39,8 @@ class Stage:
         loads = getattr(run.equations, "loads", ())
         self.up = "z" if any(isinstance(x, Gravity) and x.vector[2] != 0 for x in loads) else "y"
         self.screen = np.eye(3)[:2]  # the world's directions that show as right and up
-        self.points: list[Array] = []  # all that were asked for: impacts are looked for at these
-        self.poses: list[Array] = []
+        self.points: list[Array] = []  # Impacts are looked for at these, and at the poses.
+        self.poses: dict[int, Array] = {}
         self._known: dict[int, tuple[Any, Array]] = {}
 
     def pose(self, place: Any) -> Array:
@@ -48,15 +48,15 @@ class Stage:
         place = place.frame if isinstance(place, Body) else place
         if not _has_axes(place):
             return pose_at(self.vector(place))
-        pose = self._evaluate(place).reshape(-1, 4, 4)[:, :3]
-        self.spatial |= bool(np.abs(pose[:, 2] - (0, 0, 1, 0)).max() > FLAT)
-        self.poses.append(pose)
-        return pose
+        if id(place) not in self.poses:
+            pose = self.poses[id(place)] = self._evaluate(place).reshape(-1, 4, 4)[:, :3]
+            self.spatial |= bool(np.abs(pose[:, 2] - (0, 0, 1, 0)).max() > FLAT)
+        return self.poses[id(place)]
 
     def point(self, place: Any) -> Array:
         """Return (times, 3): the origin of whatever :meth:`pose` takes."""
         point = squeeze(self.pose(place)[:, :, 3])
-        self.points.append(point)
+        self.points += [point] * (not _has_axes(place))
         return point
 
     def vector(self, parts: Any) -> Array:

@@ -75,8 +75,6 @@ def diagram(
         size = tuple(room.clip(100, 4000))
     scene = compose(stage, shapes, Look(False, view, up, limits, size, grid, room=SIZE))
     camera = scene.camera
-    if not scene.marks:
-        raise ModelError("there are no shapes to draw")
     if ax is None:
         ax = plt.figure(figsize=(camera.width / DPI, camera.height / DPI)).add_axes((0, 0, 1, 1))
     x, y, _ = camera.axes @ camera.target[0]

@@ -50,6 +50,18 @@ def live(lab, browser):
     context.close()
 
 
+def pixels(player):
+    return player.evaluate("canvas => canvas.toDataURL()")
+
+
+def settled(page, values):
+    """Wait for these values, and for the image that follows when the slider rests."""
+    expect(page.locator(".me314-values")).to_have_text(values)
+    cell = "jupyterapp.shell.currentWidget.model.cells.get(2)"
+    page.wait_for_function(f"JSON.stringify({cell}.outputs.toJSON()).includes('<img')")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+
 def pause(page):
     """Stop every player, so that any change of pixels has another cause."""
     for button in page.get_by_role("button", name="Pause", exact=True).all()[::-1]:
@@ -91,10 +103,10 @@ def test_the_players_keys_do_not_reach_the_notebook(live):
     pause(live)
     player = live.locator(PLAYERS).nth(1)
     player.click()
-    before = player.screenshot()
+    before = pixels(player)
     for key in "add":  # In a notebook these would add a cell and delete one.
         live.keyboard.press(key)
-    assert player.screenshot() != before
+    assert pixels(player) != before
     assert [cell.strip() for cell in CELLS] == live.evaluate(
         "jupyterapp.shell.currentWidget.model.sharedModel.cells.map(cell => cell.source.trim())"
     )[:3]
@@ -102,22 +114,22 @@ def test_the_players_keys_do_not_reach_the_notebook(live):
 
 def test_a_slider_changes_the_result_and_survives_an_error(live):
     pause(live)
-    values, player = live.locator(".me314-values"), live.locator(PLAYERS).nth(2)
+    player = live.locator(PLAYERS).nth(2)
     clock = live.locator(".me314 .clock").nth(2)
-    before, time = player.screenshot(), clock.inner_text()
+    before, time = pixels(player), clock.inner_text()
     handle = live.locator(".noUi-handle")
     handle.press("ArrowLeft")
-    expect(values).to_have_text("l = 0.5")
-    assert player.screenshot() != before
+    settled(live, "l = 0.5")
+    assert pixels(player) != before
     assert clock.inner_text() == time  # The new player took over where the old one stood.
 
     handle.press("ArrowLeft")  # A pendulum of no length has no inertia.
     expect(live.locator(".jp-OutputArea-output [role=alert]")).to_contain_text("theta")
     handle.press("ArrowRight")
     handle.press("ArrowRight")
-    expect(values).to_have_text("l = 1")
+    settled(live, "l = 1")
     assert live.locator(".jp-OutputArea-output [role=alert]").count() == 0
-    assert player.screenshot() == before
+    assert pixels(player) == before
 
 
 def test_the_player_follows_the_dark_theme(live, lab):

@@ -1,0 +1,168 @@
+"""Sliders, as the kernel sees them. test_jupyterlab.py moves a real one."""
+
+import asyncio
+import re
+
+import ipywidgets
+import numpy as np
+import pytest
+import sympy as sp
+from numpy.testing import assert_allclose
+
+import me314 as md
+from me314.numerics.graph import Graph
+from me314.viz import sliders
+from tests.viz.systems import example, pendulum
+
+
+def explorer_of(spans, **options):
+    p = pendulum()
+    return md.explore(p.eom, **p.start | options, contacts=[p.wall], sliders=spans)
+
+
+@pytest.fixture
+def outputs(monkeypatch):
+    """The HTML that is sent to the notebook, in order."""
+    sent = []
+
+    def record(bundle, **_):
+        sent.extend([bundle["text/html"]] if "text/html" in bundle else [])
+
+    monkeypatch.setattr(sliders, "display", record)
+    monkeypatch.setattr(sliders, "update_display", record)
+    return sent
+
+
+def test_sliders_set_parameters_the_start_the_restitution_and_the_end():
+    p = pendulum()
+    rate = p.theta.diff(md.t)
+    spans = {p.l: (0.6, 2), p.theta: (-2, 0), rate: (-1, 1), p.wall: (0, 1), "t_end": (1, 5)}
+    explorer = explorer_of(spans)
+    assert list(explorer.values.values()) == [1, -1.2, 0, 0.8, 4]
+    assert_allclose(explorer.run.q, p.run.q)
+    for slider, value in zip(explorer.sliders.values(), (1.5, -1, 0.5, 0.3, 3), strict=True):
+        slider.value = value
+    wall = md.Contact("wall", p.wall.gap, 0.3)
+    expected = md.simulate(p.eom, [-1], [0.5], 3, params={p.l: 1.5}, contacts=[wall])
+    assert expected.impacts
+    assert_allclose(explorer.run.q, expected.q)
+
+
+def test_a_start_given_as_a_dict_can_be_moved():
+    p = pendulum()
+    explorer = explorer_of({"theta": (-2, 0)}, q0={p.theta: -1}, qdot0={p.theta: 0.25})
+    explorer.sliders["theta"].value = -0.5
+    assert (explorer.run.q[0, 0], explorer.run.qdot[0, 0]) == (-0.5, 0.25)
+
+
+def test_moving_a_slider_never_derives_or_compiles_again(monkeypatch):
+    jack, _ = example("jack_in_a_box")
+    model = jack.equations, jack.q0, jack.qdot0, 3
+    spans = {"m_jack": (1, 9), "side": (4, 6), "restitution": (0, 1)}
+    options = {"params": jack.params, "contacts": jack.contacts, "shapes": jack.shapes}
+    explorer = md.explore(*model, sliders=spans, plots=["energy"], **options)
+    assert explorer.values["restitution"] == 1
+    monkeypatch.setattr(Graph, "__init__", lambda *_: pytest.fail("compiled again"))
+    monkeypatch.setattr(sp.Expr, "diff", lambda *_: pytest.fail("differentiated again"))
+    for name, value in {"m_jack": 7, "side": 4.5, "restitution": 0.9}.items():
+        before = explorer.to_html()
+        explorer.sliders[name].value = value
+        assert explorer.error is None and explorer.to_html() != before
+
+
+def test_stale_values_are_dropped_and_the_last_output_plays_without_scripts(outputs, monkeypatch):
+    monkeypatch.setattr(sliders, "REST", 0.01)
+    p, seen = pendulum(), []
+
+    def swing(l=1):
+        seen.append(l)
+        return md.simulate(p.eom, [1], [0], 1, params={"l": l})
+
+    async def drag():
+        for value in (2, 3, 4, 5):
+            explorer.sliders["l"].value = value
+        while len(outputs) < 3:
+            await asyncio.sleep(0.005)
+
+    explorer = md.explore(swing, sliders={"l": (1, 5, 1)})
+    explorer._ipython_display_()
+    asyncio.run(asyncio.wait_for(drag(), 60))
+    assert seen == [1, 5]
+    assert ["<img" in html for html in outputs] == [True, False, True]
+    assert "l = 1" in outputs[0] and "l = 5" in outputs[1] and "l = 5" in outputs[2]
+
+
+def test_an_error_shows_in_place_as_text_and_the_next_value_works(outputs):
+    def fussy(n=1):
+        if n == 2:
+            raise ValueError("<b>two</b>")
+        return f"{n} is fine"
+
+    explorer = md.explore(fussy, sliders={"n": (1, 3, 1)})
+    explorer._ipython_display_()
+    explorer.sliders["n"].value = 2
+    assert 'role="alert"' in outputs[-1] and "ValueError: &lt;b&gt;two" in outputs[-1]
+    explorer.sliders["n"].value = 3
+    assert "3 is fine" in outputs[-1] and "alert" not in outputs[-1] and explorer.error is None
+
+
+def test_a_run_that_blows_up_plays_as_far_as_it_got():
+    (x,) = md.coordinates("x")
+    eom = md.euler_lagrange(x.diff(md.t) ** 2 / 2 + sp.Symbol("k") * x**4, [x])
+    explorer = md.explore(eom, [1], [0], 5, params={"k": -1}, sliders={"k": (-1, 1)})
+    explorer.sliders["k"].value = 1
+    assert isinstance(explorer.error, md.SimulationError) and 0 < explorer.run.t[-1] < 1
+    assert 'role="alert"' in explorer.to_html() and "<img" in explorer.to_html()
+
+
+def test_a_function_may_return_a_plot_and_take_any_widget():
+    p = pendulum()
+    choice = ipywidgets.Dropdown(options=["energy", "rates"])
+    explorer = md.explore(lambda what: md.plot(p.run, what), sliders={"what": choice})
+    first = explorer.to_html()
+    choice.value = "rates"
+    assert "image/png" in first and explorer.to_html()[:-60] != first[:-60]
+
+
+@pytest.mark.parametrize(
+    ("span", "start"), [((-np.pi, np.pi), 0), ((0, 20), 9.81), ((0, 1, 0.25), 0.6), ((1, 2), 7)]
+)
+def test_a_slider_starts_on_one_of_its_own_steps(span, start):
+    slider = md.explore(lambda a=start: "", sliders={"a": span}).sliders["a"]
+    steps = (slider.value - slider.min) / slider.step
+    assert slider.value == start and steps == pytest.approx(round(steps), abs=1e-9)
+    assert span[0] <= slider.min < span[0] + slider.step
+
+
+@pytest.mark.parametrize(
+    ("spans", "options", "reason"),
+    [
+        ({}, {}, "must be a dict"),
+        ({"thta": (0, 1)}, {}, "theta"),
+        ({"l": (2, 1)}, {}, "low below high"),
+        ({"l": 3}, {}, "low below high"),
+        ({"theta": (-2, 0)}, {"params": {}}, "no value for l"),
+        ({"l": (1, 2)}, {"q0": None}, "q0"),
+        ({"l": (1, 2)}, {"colour": "red"}, "colour"),
+    ],
+)
+def test_a_fault_in_the_call_is_raised_at_once(spans, options, reason):
+    with pytest.raises(md.ModelError, match=reason):
+        explorer_of(spans, **options)
+
+
+def test_the_frame_explorer_gives_each_gap_its_sign_and_holds_the_camera_still():
+    p = pendulum()
+    frames = {"W": md.world, "<B>": p.bob}
+    explorer = md.explore_frames(frames, {p.theta: (-2, 2)}, {p.l: 1}, contacts=[p.wall])
+    cameras = set()
+    for angle, cells in [
+        (0, "+0.500</td><td>apart"),
+        (np.pi / 6, "0.000</td><td>touching"),
+        (np.pi / 2, "-0.500</td><td>inside"),
+    ]:
+        explorer.sliders["theta"].value = angle
+        html = explorer.to_html()
+        assert cells in html and "<B>" not in html
+        cameras.add(round(float(re.search(r'"scale":([\d.]+)', html)[1])))
+    assert len(cameras) == 1

@@ -1,0 +1,180 @@
+"""The player and the moving image, in a real browser."""
+
+import io
+
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+from playwright.sync_api import expect
+
+import me314 as md
+from tests.browser import PATIENCE, moves
+from tests.viz.systems import example, on_screen, pendulum, red_centre
+
+expect.set_options(timeout=PATIENCE)
+COUNT_FRAMES = """<script>
+const ask = requestAnimationFrame;
+window.asked = 0;
+window.requestAnimationFrame = (work) => { asked++; return ask(work); };
+</script>"""
+
+
+def swing(**options):
+    p = pendulum()
+    return md.animate(p.run, p.shapes, **options)
+
+
+def show(page, html, paused=True):
+    page.emulate_media(reduced_motion="reduce" if paused else "no-preference")
+    page.set_content(html)
+    return page.locator("canvas").first
+
+
+def now(page, index=0):
+    return float(page.locator(".clock").nth(index).inner_text().split()[2])
+
+
+def pixels(canvas):
+    return canvas.evaluate("canvas => canvas.toDataURL()")
+
+
+def bob(element):
+    return red_centre(Image.open(io.BytesIO(element.screenshot())))
+
+
+@pytest.mark.parametrize("options", [{}, {"follow": (pendulum().theta / 3, 0)}])
+def test_the_player_and_the_image_both_show_the_bob_where_it_is(page, tmp_path, options):
+    p, animation = pendulum(), swing(**options)
+    rows = [0, 57, 120]
+    times = animation.scene.times[rows]
+    places = [
+        on_screen(animation, p.run.at(t)[p.bob.position], i)
+        for i, t in zip(rows, times, strict=True)
+    ]
+    canvas = show(page, animation.to_html())
+    for t, place in zip(times, places, strict=True):
+        page.evaluate("share => document.querySelector('.me314 > *').seek(share)", t / 4)
+        assert_allclose(bob(canvas), place, atol=2)
+    page.emulate_media(reduced_motion="no-preference")
+    page.goto(animation.save(tmp_path / "swing.svg").as_uri())
+    image = page.locator("svg")
+    for t, place in zip(times, places, strict=True):
+        image.evaluate("(svg, t) => { svg.pauseAnimations(); svg.setCurrentTime(t); }", t)
+        assert_allclose(bob(image), place, atol=2)
+
+
+def test_the_keyboard_does_everything(page):
+    impacts = [impact.time for impact in pendulum().run.impacts]
+    canvas = show(page, swing().to_html())
+    page.keyboard.press("Tab")
+    expect(canvas).to_be_focused()
+    for key, time in [
+        ("ArrowRight", 0.02),
+        ("Shift+ArrowRight", 0.22),
+        ("ArrowLeft", 0.2),
+        ("End", 4),
+        ("Home", 0),
+        ("n", impacts[0]),
+        ("n", impacts[1]),
+        ("p", impacts[0]),
+    ]:
+        page.keyboard.press(key)
+        assert now(page) == pytest.approx(time, abs=6e-4), key
+    expect(page.get_by_role("status")).to_contain_text("Impact 1")
+    page.keyboard.press("Space")
+    assert moves(canvas)
+    page.keyboard.press("Space")
+    assert not moves(canvas, tries=2) and not page.errors
+
+
+def test_the_buttons_the_bar_and_the_plots_set_the_time(page):
+    animation = swing(plots=["energy"])
+    canvas = show(page, animation.to_html())
+    page.get_by_role("button", name="Next impact").click()
+    assert now(page) == pytest.approx(pendulum().run.impacts[0].time, abs=6e-4)
+    page.get_by_role("slider", name="Time").fill("750")
+    assert now(page) == 3
+    page.get_by_role("button", name="Step back").click()
+    assert now(page) == 2.98
+    left, top, width, height = animation.scene.time_axes[0]
+    canvas.click(position={"x": left + width / 4, "y": top + height / 2})
+    assert now(page) == pytest.approx(1, abs=0.03)
+
+
+def test_the_speed_sets_how_fast_time_passes(page):
+    page.clock.install(time=0)
+    show(page, swing().to_html())
+    page.clock.pause_at(3600)
+    page.get_by_role("combobox", name="Speed").select_option(label="0.25×")
+    page.get_by_role("button", name="Play").dispatch_event("click")
+    while now(page) == 0:  # until it has noticed that it is in sight
+        page.clock.run_for(50)
+    start = now(page)
+    page.clock.run_for(1000)
+    assert now(page) - start == pytest.approx(0.25, abs=0.01)
+
+
+def test_a_scene_in_space_orbits_zooms_and_resets(page):
+    system, run = example("spatial_pendulum")
+    canvas = show(page, system.animate(run).to_html())
+    canvas.click()
+    views = [pixels(canvas)]
+    for key in "dw+":
+        page.keyboard.press(key)
+        views.append(pixels(canvas))
+    canvas.drag_to(canvas, source_position={"x": 50, "y": 50}, target_position={"x": 150, "y": 60})
+    views.append(pixels(canvas))
+    canvas.dispatch_event("wheel", {"deltaY": 40})
+    assert len({*views, pixels(canvas)}) == 6
+    page.get_by_role("button", name="Reset the view").click()
+    assert pixels(canvas) == views[0] and not page.errors
+
+
+def test_reduced_motion_stills_the_player_and_the_image(page):
+    animation = swing()
+    canvas = show(page, animation.to_html())
+    assert not moves(canvas, tries=3) and now(page) == 0
+    page.set_content(animation.to_svg())
+    assert not moves(page.locator("svg"), tries=3)
+    p = pendulum()
+    start = on_screen(animation, p.run.at(0)[p.bob.position])
+    assert_allclose(bob(page.locator("svg")), start, atol=2)
+
+
+def test_a_player_out_of_sight_asks_for_no_frames(page):
+    html = f'{COUNT_FRAMES}{swing()._repr_html_()}<p style="margin-top:5000px">end</p>'
+    canvas = show(page, html, paused=False)
+    assert moves(canvas)
+    page.get_by_text("end", exact=True).scroll_into_view_if_needed()
+    page.wait_for_function("!document.querySelector('.me314 > *').waiting", polling=50)
+    asked = page.evaluate("asked")
+    page.wait_for_timeout(300)
+    assert page.evaluate("asked") == asked > 0
+    assert moves(canvas)
+
+
+def test_many_players_share_a_page_offline_without_clashing(page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    show(page, "<button>mine</button>" + swing(size=(480, 120))._repr_html_() * 30)
+    expect(page.locator("canvas")).to_have_count(30)
+    page.locator("canvas").nth(2).press("End")
+    assert [now(page, i) for i in (1, 2, 3)] == [0, 4, 0]
+    assert page.get_by_text("mine").evaluate("button => button.offsetWidth") > 30  # not restyled
+    assert not page.errors and all(url.startswith("data:") for url in requests)
+
+
+@pytest.mark.parametrize(("scheme", "paper"), [("light", 255), ("dark", 22)])
+def test_the_picture_follows_the_theme(page, scheme, paper):
+    page.emulate_media(color_scheme=scheme)
+    canvas = show(page, swing(grid=False).to_html())
+    assert Image.open(io.BytesIO(canvas.screenshot())).getpixel((20, 20))[0] == paper
+
+
+def test_a_label_cannot_run_a_script(page):
+    p = pendulum()
+    nasty = "</script><img src=x onerror='window.ran=1'><script>window.ran=1</script>"
+    run = md.simulate(p.eom, **p.start, contacts=[md.Contact(nasty, p.wall.gap)])
+    show(page, md.animate(run, md.Disc(p.bob, label=nasty), title=nasty).to_html()).press("n")
+    expect(page.get_by_role("status")).to_contain_text(nasty)
+    assert page.evaluate("window.ran") is None and not page.errors
