@@ -105,8 +105,6 @@ def _faults(
                 yield f"{check} finds mistake {number} correct"
             elif (verdict.message, verdict.credit) != (mistake.hint, mistake.credit):
                 yield f"{check} gives mistake {number} another's hint or score: {verdict.message}"
-            elif "unknown symbol" in (why := key.mistakes[number - 1]["seen"].get("invalid", "")):
-                yield f"mistake {number} cannot be told from other invalid answers: {why}"
 
 
 def _blank_faults(blank: NotebookNode, keyed: dict[str, Question]) -> Iterator[str]:

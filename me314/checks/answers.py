@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,7 @@ def _unpacked(thing: Any, depth: int) -> tuple[Shape, list[Any]]:
     if isinstance(thing, sp.MatrixBase | np.ndarray | sp.NDimArray):
         _refuse_many(int(np.prod(thing.shape, dtype=float)))
         return _unpacked(thing.tolist(), depth + 1)
-    if not isinstance(thing, list | tuple | sp.Tuple):
+    if not isinstance(thing, list | tuple | sp.Tuple | ValuesView):
         return (), [thing]
     _refuse_many(len(thing))
     shapes, flat = [], []

@@ -62,26 +62,31 @@ def typical(values: np.ndarray) -> np.ndarray:
 
 def rough(tape: Tape, formulas: Sequence[int], values: Values) -> Numbers:
     """Evaluate in ordinary floats, counting only rounding as noise."""
-    return _sweep(tape, formulas, values, EPS, None)
+    return _sweep(tape, formulas, values, EPS)
 
 
 def doubts(
-    tape: Tape, formulas: Sequence[int], values: Values, moved: Container[str]
+    tape: Tape, formulas: Sequence[int], values: Values, moved: Container[str], least: float = 0.0
 ) -> np.ndarray:
-    """Return the noise that no precision removes: that of rounded constants and moved points."""
-    steps = [tape.steps[place] for place in tape.needed(formulas)]
-    rounded = [step.detail for step in steps if step.operation == "number" and step.detail[1]]
-    if not rounded and not moved:
+    """Return the noise that no precision removes: that of rounded constants and moved points.
+
+    A rounded constant is doubted by at ``least`` that share of itself.
+    """
+    if not moved and not any(doubt for _, doubt in tape.constants(formulas)):
         return np.zeros((len(formulas), len(values("t"))))
-    value, noise = _sweep(tape, formulas, values, 0.0, moved)
+    value, noise = _sweep(tape, formulas, values, 0.0, moved, least)
     return np.where(np.isnan(noise), np.nan_to_num(1e-12 * np.abs(value)), noise)
 
 
 def has_long_floats(tape: Tape, formulas: Sequence[int]) -> bool:
     """Tell whether any constant looks like the result of floating-point arithmetic."""
-    steps = (tape.steps[place] for place in tape.needed(formulas))
-    numbers = (step.detail for step in steps if step.operation == "number")
-    return any(0 < doubt < 1e-13 * abs(value) for value, doubt in numbers)
+    return any(0 < doubt < 1e-13 * abs(value) for value, doubt in tape.constants(formulas))
+
+
+def row_sizes(value: np.ndarray) -> np.ndarray:
+    """Return what each row's crumbs are a share of. A row may be nothing but a crumb of another."""
+    sizes = typical(value)
+    return np.where(sizes < 20 * EPS * sizes.max(), sizes.max(), sizes)
 
 
 def evaluate(
@@ -116,8 +121,7 @@ def evaluate(
             noise[row, point] = EPS * abs(value[row, point]) + (left if left < np.inf else 1e-40)
     noise += doubts(tape, formulas, values, moved)
     if has_long_floats(tape, formulas):
-        sizes = typical(value[head])
-        noise += crumbs * np.where(sizes < 20 * EPS * sizes.max(), sizes.max(), sizes)
+        noise += crumbs * row_sizes(value[:, : careful or None])
     value[~np.isfinite(value)] = np.nan
     return Numbers(value, np.where(np.isnan(noise), np.inf, noise))
 
@@ -194,7 +198,12 @@ def _function(name: str, orders: tuple[int, ...]) -> Callable[..., np.ndarray]:
 
 
 def _sweep(
-    tape: Tape, formulas: Sequence[int], values: Values, eps: float, moved: Container[str] | None
+    tape: Tape,
+    formulas: Sequence[int],
+    values: Values,
+    eps: float,
+    moved: Container[str] = (),
+    least: float = 0.0,
 ) -> Numbers:
     places = tape.needed(formulas)
     last_use = {operand: place for place in places for operand in tape.steps[place].operands}
@@ -221,10 +230,11 @@ def _sweep(
             elif operation == "number":
                 number = float(detail[0]) if not abs(detail[0]) > 1e308 else math.inf
                 inexact = eps * abs(number) * (number != detail[0])
-                value, noise = nothing + number, nothing + (inexact if eps else detail[1])
+                doubt = detail[1] and max(detail[1], least * abs(number))
+                value, noise = nothing + number, nothing + (inexact if eps else doubt)
             elif operation == "variable":
                 value = values(detail)
-                noise = SETTLED * abs(value) if moved and detail in moved else nothing
+                noise = SETTLED * abs(value) if detail in moved else nothing
             elif operation == "power":
                 value, noise = _apply(np.power, [x[0], (nothing + float(detail), nothing)], eps)
                 if detail < 0:

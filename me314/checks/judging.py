@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from me314.checks import answers
 from me314.checks.keys import Key, make_key
-from me314.checks.kinds import KINDS, surfaces
+from me314.checks.kinds import KINDS
 from me314.checks.limits import limited, silence
 from me314.checks.observing import OTHER_SECONDS, observe
+from me314.checks.points import reader_for
+from me314.checks.surveying import strays
 from me314.checks.tape import order_of
-from me314.checks.verdict import Finding, Json, Verdict
+from me314.checks.verdict import Finding, Invalid, Json, Verdict
 from me314.errors import listing
 
 LONGEST_MESSAGE = 1_500
@@ -41,8 +45,9 @@ def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
                 return Verdict("invalid", mistake["hint"], mistake["credit"], f"mistake-{number}")
         name = next((name for name in ("blank", "forbidden") if seen.get(name)), "invalid")
         return Verdict("invalid", message, 0.0, name)
+    suspect = Verdict("invalid", str(seen.get("suspect"))[:LONGEST_MESSAGE], 0.0, "invalid")
     if key.rules.get("form_only"):
-        return _form(key, seen)
+        return suspect if "suspect" in seen else _form(key, seen)
     if kind.same(seen, key.expected, probe, key.rules):
         return Verdict("correct", "Correct.", 1.0, "correct")
     wrong = [name for name in key.follows if name in earlier and _went_astray(earlier[name])]
@@ -59,6 +64,8 @@ def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
         if "invalid" not in mistake["seen"] and kind.same(seen, mistake["seen"], probe, key.rules):
             hint, credit = mistake["hint"], mistake["credit"]
             return Verdict("incorrect", hint + note, credit, f"mistake-{number}")
+    if "suspect" in seen:
+        return suspect
     plain = Finding("wrong", "The answer is not right.")
     found = next(kind.diagnose(seen, key.expected, probe, key.rules), plain)
     return Verdict(found.status, found.message[:LONGEST_MESSAGE] + note, found.credit, found.name)
@@ -101,17 +108,27 @@ def compare(
     >>> compare(T + V, T - V, kind="lagrangian", q=[x]).diagnosis
     'potential-sign'
     """
+    design = partial(make_key, reference, kind, q=q, **{"samples": 48, **options})
     with silence():
-        key = make_key(reference, kind, q=q, **{"samples": 48, **options})
+        key = design()
     probe = key.inputs["probe"]
     verdict = judge(key, observe(answer, probe))
-    if verdict and "surfaces" in probe and _strays(answer, reference, probe):
-        message = "The answer is zero where it should be, but also where it should not."
-        return Verdict("incorrect", message, 0.0, "region")
+    # With both at hand we can do what a key cannot: look where the answer itself is special.
+    if verdict and "surfaces" in probe:
+        found = limited(lambda: {"strays": strays(answer, reference, probe)}, OTHER_SECONDS)
+        if found.get("strays"):
+            message = "The answer is zero where it should be, but also where it should not."
+            return Verdict("incorrect", message, 0.0, "region")
+    elif verdict and "names" in probe and _switches(answer, probe):
+        with silence():
+            key = design(rivals=[answer])
+        verdict = judge(key, observe(answer, key.inputs["probe"]))
     return verdict
 
 
-def _strays(answer: Any, reference: Any, probe: Json) -> bool:
-    """With both at hand we can do what a key cannot: try the reference on the answer's zeros."""
-    found = limited(lambda: {"strays": surfaces.strays(answer, reference, probe)}, OTHER_SECONDS)
-    return bool(found.get("strays"))
+def _switches(answer: Any, probe: Json) -> bool:
+    reader = reader_for(probe)
+    try:
+        return bool(reader.tape.switches(answers.residuals(answer, reader)))
+    except Invalid:
+        return False

@@ -83,11 +83,15 @@ def make_key(
     symbols: Iterable[Any] = (),
     samples: int = 24,
     seconds: float | None = None,
+    rivals: Iterable[Any] = (),
     **options: Any,
 ) -> Key:
-    """Observe a reference answer, and known wrong ones, at inputs drawn from ``seed``."""
+    """Observe a reference answer, and known wrong ones, at inputs drawn from ``seed``.
+
+    The inputs are chosen to tell the mistakes, and any other ``rivals``, from the reference.
+    """
     mistakes = list(mistakes)
-    draw = Draw(seed, samples, public, tuple(m.answer for m in mistakes), tuple(symbols))
+    draw = Draw(seed, samples, public, (*(m.answer for m in mistakes), *rivals), tuple(symbols))
     probe, rules = kinds.design(kind, reference, draw, options)
     if seconds is not None:
         probe["seconds"] = seconds
@@ -98,8 +102,8 @@ def make_key(
         return seen if "invalid" in seen else keep(seen, public)
 
     expected = observed(reference)
-    if "invalid" in expected:
-        raise CheckError(f"the reference is not a valid {probe['kind']}: {expected['invalid']}")
+    if why := expected.get("invalid"):
+        raise CheckError(f"the reference is not a valid {probe['kind']}: {why}")
     if "fault" in expected:
         raise CheckError(
             "the reference equations contradict each other; if some symbols are multipliers, "

@@ -17,7 +17,7 @@ from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
 from me314.checks.arithmetic import has_function
 from me314.checks.tape import MOST_STEPS, TIME, Tape, base_of, order_of, spoken
-from me314.checks.verdict import Invalid
+from me314.checks.verdict import Invalid, Json
 from me314.errors import listing, suggestion
 
 EXACT_DIGITS = 5  # 9.81 and 1.001 mean what they say; 0.333333 is a rounded third
@@ -76,13 +76,17 @@ class Reader:
         found = {base_of(label) for label in self.tape.labels(formulas)}
         return sorted(found - set(self.known))
 
-    def refuse(self, strangers: list[str]) -> None:
-        """Name the symbols that have no place in this question, if there are any."""
-        if strangers:
-            names = listing([name[:40] for name in strangers[:6]])
-            hint = suggestion(spoken(strangers[0]), map(spoken, self.known))
-            what = "an unknown symbol" if len(strangers) == 1 else "unknown symbols"
-            raise Invalid(f"The answer holds {what}: {names}{hint}. Use the question's own.")
+    def complaint(self, strangers: list[str]) -> Json:
+        """Name the symbols that the question lacks. They are a fault only if the answer is wrong.
+
+        One that cancels, or that is a constant added to a Lagrangian, does no harm.
+        """
+        if not strangers:
+            return {}
+        names = listing([name[:40] for name in strangers[:6]])
+        hint = suggestion(spoken(strangers[0])[:40], map(spoken, self.known))
+        what = "an unknown symbol" if len(strangers) == 1 else "unknown symbols"
+        return {"suspect": f"The answer holds {what}: {names}{hint}. Use the question's own."}
 
     def refuse_frozen(self) -> None:
         """Insist on functions of time, where the answer is meant to be differentiated."""
@@ -297,8 +301,11 @@ def _as_meant(number: Any) -> tuple[Fraction, float]:
     short = number._prec < 53
     decimal = Decimal(str(number) if short else repr(value)).normalize()
     digits = len(decimal.as_tuple().digits)
-    if digits <= EXACT_DIGITS - (2 if short else 0):
+    deliberate = digits < 13 and decimal.as_tuple().digits[-5:-1] == (0, 0, 0, 0)  # as 1.000001
+    if digits <= EXACT_DIGITS - (2 if short else 0) or (deliberate and not short):
         return Fraction(decimal), 0.0
+    if digits > 9 and math.frexp(value)[0] * 2**24 % 1 == 0 and abs(value) > 1e-9:  # a float32
+        return Fraction(decimal), abs(value) * 2.0**-24
     last_place = 10.0 ** (decimal.adjusted() - digits + 1)
     if short:  # evalf(n): the digits shown, and the zeros after them, are right
         last_place = min(last_place, abs(value) * 2.0 ** (7 - number._prec))

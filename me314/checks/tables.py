@@ -1,21 +1,23 @@
-"""Tables of observed values: how they are stored, when two agree, and how they differ."""
+"""Tables of observed values: how they are stored, and when two agree."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import math
+from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
-from me314.checks.arithmetic import Numbers, evaluate, typical
-from me314.checks.points import BLOCK, Points
-from me314.checks.tape import TIME, Tape, base_of, order_of, spoken
-from me314.checks.verdict import Finding, Invalid, Json
-from me314.errors import listing
+from me314.checks import arithmetic
+from me314.checks.arithmetic import Numbers, Values, evaluate, typical
+from me314.checks.points import Points
+from me314.checks.tape import Tape
+from me314.checks.verdict import Invalid, Json
 
 TOLERANCE = 1e-9  # of each value's own size, on top of its noise
 MOST_NOISE = 1e-4  # no amount of rounding excuses more than this share: 0.1% off is wrong
-ROUGHLY = 1e-6  # enough to recognise a pattern in a wrong answer
+FINE_DIGITS = 36  # kept at two of the points, so that a huge term cannot hide a small one
+FINE_STEPS = 30_000  # longer formulas go without: it would take over half a second
 
 
 def stored(numbers: Numbers) -> Json:
@@ -40,10 +42,37 @@ def loaded(table: Json) -> Numbers:
 
 def tabulate(tape: Tape, formulas: Sequence[int], probe: Json, source: Sequence[int]) -> Json:
     """Observe formulas at a probe's points. ``source`` is the answer from which they came."""
-    numbers = evaluate(tape, formulas, Points(probe), probe["count"], probe["moved"])
+    points = Points(probe)
+    numbers = evaluate(tape, formulas, points, probe["count"], probe["moved"])
     if np.isnan(numbers.value[:, : probe["count"]]).all(axis=1).any():
         raise Invalid("The answer is NaN, infinite or complex at every point tried.")
-    return {**stored(numbers), "uses": tape.labels(source)}
+    seen = stored(numbers) | {"uses": tape.labels(source)}
+    return seen if probe["moved"] else seen | finely(tape, formulas, points)
+
+
+def finely(tape: Tape, formulas: Sequence[int], points: Values) -> Json:
+    """Observe the first two points to many more digits: pairs of a decimal and its noise."""
+    if len(tape.needed(formulas)) > FINE_STEPS:
+        return {}
+
+    def values(label: str) -> np.ndarray:
+        return points(label)[:2]
+
+    mp = arithmetic.precision(tape, formulas)
+    value, noise = arithmetic.rough(tape, formulas, values)
+    noise = noise * 10.0 ** (22 - mp.dps) + arithmetic.doubts(tape, formulas, values, (), TOLERANCE)
+    ratios = [x.as_integer_ratio() for x, _ in tape.constants(formulas) if abs(x) < math.inf]
+    # A ratio of two long integers is a float in disguise, as from Rational(0.1).
+    if arithmetic.has_long_floats(tape, formulas) or any(min(abs(p), q) > 1e8 for p, q in ratios):
+        noise += TOLERANCE * arithmetic.row_sizes(value)
+    fine = []
+    for point in range(2):
+        exact = arithmetic.precise(tape, formulas, values, point, mp)
+        for x, doubt in zip(exact, noise[:, point].tolist(), strict=True):
+            doubt += abs(arithmetic.real(x)) * 10.0 ** (2 - FINE_DIGITS)
+            known = doubt < 1e300 and not 0 < abs(x) < 1e-250
+            fine.append([mp.nstr(x.real, FINE_DIGITS), float(f"{doubt:.1g}")] if known else None)
+    return {"fine": fine}
 
 
 def agreement(seen: Numbers, wanted: Numbers, general: int) -> np.ndarray:
@@ -62,127 +91,14 @@ def agreement(seen: Numbers, wanted: Numbers, general: int) -> np.ndarray:
 
 
 def same_table(seen: Json, wanted: Json, probe: Json, rules: Json) -> bool:
-    return bool(agreement(loaded(seen), loaded(wanted), probe["count"]).all())
+    return bool(agreement(loaded(seen), loaded(wanted), probe["count"]).all()) and not any(
+        a and b and abs(float(Decimal(a[0][:60]) - Decimal(b[0]))) > 6 * (a[1] + b[1]) + 1e-250
+        for a, b in zip(seen.get("fine", []), wanted.get("fine", []), strict=False)
+    )
 
 
-def alike(a: np.ndarray, b: np.ndarray, scale: Any = None) -> bool:
-    """Tell whether two arrays are roughly equal, against ``scale`` or the size of the second."""
-    scale = np.abs(np.nan_to_num(b)).max() if scale is None else scale
-    return a.shape == b.shape and bool((np.abs(a - b) <= ROUGHLY * (scale + np.abs(b))).all())
-
-
-def factor(a: np.ndarray, b: np.ndarray) -> float | None:
-    """Return the constant ``c`` for which ``a = c b``, if there is one and it is not zero."""
-    if not np.isfinite(a).all() or not np.isfinite(b).all() or not b.any():
-        return None
-    largest = np.unravel_index(np.abs(b).argmax(), b.shape)
-    c = float(a[largest] / b[largest])
-    return c if abs(c) > 1e-25 and alike(a / c, b, 1e-3 * typical(b).max()) else None
-
-
-class Difference:
-    """A wrong table beside the right one, with the questions that a diagnosis asks of them."""
-
-    def __init__(self, seen: Json, wanted: Json, probe: Json) -> None:
-        self.points = Points(probe)
-        count = probe["count"]
-        ours, theirs = loaded(seen), loaded(wanted)
-        self.right_rows: Any = agreement(ours, theirs, count).all(axis=1)
-        self.right_points = agreement(ours, theirs, count)[:, :count].all(axis=0)
-        self._all = ours.value, np.where(theirs.vanishes, 0.0, theirs.value)
-        self.seen, self.wanted = (table[:, :count] for table in self._all)
-        scale = typical(self.wanted)
-        self.scale = np.where(scale > 0, scale, scale.max())
-        self.missing = [label for label in wanted["uses"] if label not in seen["uses"]]
-        self.extra = [str(label) for label in seen["uses"] if label not in wanted["uses"]]
-
-    def block(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """Return the seen and the wanted values in a block, or in the points it was made from."""
-        columns = self.points.blocks.get(name, slice(BLOCK))
-        return self._all[0][:, columns], self._all[1][:, columns]
-
-    def right_in(self, name: str) -> bool:
-        """Tell whether the answer is right in a block that leaves something to be right about."""
-        seen, wanted = self.block(name)
-        telling = (np.abs(wanted) > ROUGHLY * self.scale).any() and self.scale.any()
-        mended = not alike(*self.block(""), self.scale)
-        return bool(telling and mended and alike(seen, wanted, self.scale))
-
-    def overall(self, what: str = "The answer") -> Iterator[Finding]:
-        """Find what is wrong with the whole of it."""
-        if np.isnan(self.seen).any():
-            yield Finding(
-                "undefined",
-                f"{what} is undefined or complex at some points where it should have a value. "
-                "Look at square roots, logarithms and inverse functions.",
-            )
-        c = factor(self.seen, self.wanted)
-        if c is not None and abs(c + 1) < ROUGHLY:
-            yield Finding("sign", f"{what} has the wrong sign overall. Check the conventions.")
-        if c is not None and any(abs(c**n * 180 / np.pi - 1) < 1e-4 for n in (1, -1)):
-            yield Finding("degrees", f"{what} mixes degrees with radians. Use radians throughout.")
-        if c is not None and abs(c - 1) > ROUGHLY:
-            yield Finding("factor", f"{what} is off by a constant factor.")
-
-    def terms(self, what: str = "The answer") -> Iterator[Finding]:
-        """Find the terms in which it is wrong."""
-        names = [
-            spoken(block.removeprefix("without "))
-            for block in self.points.blocks
-            if block.startswith("without ") and self.right_in(block)
-        ]
-        if names:
-            names = ["g"] if "g" in names else names[:3]
-            yield Finding("terms", f"{what} is right except for the terms in {listing(names)}.")
-        if self.right_in("rest"):
-            yield Finding(
-                "at-rest", f"{what} is right only at rest: check the terms with velocities."
-            )
-
-    def remainder(self, what: str = "The answer") -> Iterator[Finding]:
-        """Say the little that can be said when no pattern fits."""
-        if 0.1 < self.right_points.mean() < 1:
-            yield Finding(
-                "quadrant",
-                f"{what} is right at some points and wrong at others. Does it hold for negative "
-                "values, and for angles in every quadrant?",
-            )
-        if (np.abs(self.seen - self.wanted) <= 3e-3 * (np.abs(self.wanted) + self.scale)).all():
-            yield Finding(
-                "close", f"{what} is close, but not equal. Keep constants exact and every term."
-            )
-        for label in self.points.probe["names"]:
-            if order_of(label) < 0 and label != TIME:
-                for power in (1, -1, 2, -2):
-                    scaled = self.wanted * self.points(label)[: self.points.count] ** power
-                    if factor(self.seen, scaled) is not None:
-                        yield Finding(
-                            "units", f"{what} is off by a factor that has units. Check dimensions."
-                        )
-        if self.missing:
-            names = listing(list(dict.fromkeys(map(spoken, self.missing)))[:4], "or")
-            yield Finding("missing", f"{what} does not depend on {names}, but it should.")
-        known = self.points.probe["names"]
-        if extra := [label for label in self.extra if base_of(label) in known or label == TIME]:
-            yield Finding("extra", f"{what} should not need {spoken(extra[0])[:40]}.")
-        if "near" in self.points.blocks:
-            seen, wanted = self.block("near")
-            error, usual = np.abs(seen - wanted), np.abs(self.seen - self.wanted)
-            if (error <= 0.02 * np.abs(wanted)).all() and error.max() < 1e-3 * typical(usual).max():
-                yield Finding(
-                    "small-angle", f"{what} holds only for small values. Do not approximate."
-                )
-
-
-def only(right: Any, noun: str, plural: str = "") -> str:
-    """Name the wrong parts, counting from one, if some parts are right.
-
-    >>> only([True, False, True], "row")
-    'Only row 2 is wrong (counting from 1).'
-    """
-    wrong = [str(i) for i, good in enumerate(right, 1) if not good]
-    if not 0 < len(wrong) < min(len(right), 9):
-        return ""
-    if len(wrong) == 1:
-        return f"Only {noun} {wrong[0]} is wrong (counting from 1)."
-    return f"Only {plural or noun + 's'} {listing(wrong)} are wrong (counting from 1)."
+def same_aside(seen: Json, wanted: Json, name: str) -> bool:
+    """Compare a further table, if both have it. Only a sure difference counts."""
+    if name not in seen or name not in wanted:
+        return True
+    return bool(agreement(loaded(seen[name]), loaded(wanted[name]), 0).all())

@@ -124,6 +124,17 @@ class Tape:
         steps = (self.steps[place] for place in self.needed(formulas))
         return sorted(step.detail for step in steps if step.operation == "variable")
 
+    def switches(self, formulas: Iterable[int]) -> list[int]:
+        """List the parts at whose zeros the formulas may jump, or turn a corner."""
+        steps = (self.steps[place] for place in self.needed(formulas))
+        calls = (step for step in steps if step.operation == "call")
+        return list(dict.fromkeys(x.operands[0] for x in calls if x.detail[0] in ("sign", "fabs")))
+
+    def constants(self, formulas: Iterable[int]) -> list[tuple[Fraction | float, float]]:
+        """List the numbers in the formulas, each with its doubt."""
+        steps = (self.steps[place] for place in self.needed(formulas))
+        return [step.detail for step in steps if step.operation == "number"]
+
     def substitute(self, formulas: list[int], values: Mapping[str, int]) -> list[int]:
         """Put formulas in the place of variables."""
         new: dict[int, int] = {}
@@ -229,7 +240,6 @@ class Tape:
 
     def digits(self, formulas: Iterable[int]) -> int:
         """Choose a precision at which the largest constant cannot hide the smallest."""
-        steps = (self.steps[place] for place in self.needed(formulas))
-        sizes = [abs(step.detail[0]) for step in steps if step.operation == "number"]
+        sizes = [abs(value) for value, _ in self.constants(formulas)]
         powers = [0.0] + [math.log10(size) for size in sizes if 1e-300 < size < 1e300]
         return min(300, 50 + 2 * round(max(powers) - min(powers)))

@@ -6,7 +6,6 @@ moved onto it, and the multipliers are eliminated before anything is compared.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,17 +13,17 @@ import numpy as np
 
 from me314.checks import answers
 from me314.checks.arithmetic import Numbers, evaluate, rough, typical
+from me314.checks.differences import Difference, alike, factor, only
 from me314.checks.elimination import linear_parts, solve
 from me314.checks.kinds.kind import Kind
-from me314.checks.points import BLOCK, Draw, Points, Setting, reader_for, usual_blocks
-from me314.checks.reading import Reader, plain
-from me314.checks.tables import Difference, alike, factor, loaded, only, same_table, stored
-from me314.checks.tape import TIME, Tape, base_of, order_of, spoken
+from me314.checks.multipliers import chosen, guesses, holds, integrated
+from me314.checks.points import BLOCK, Draw, Points, admitting, reader_for
+from me314.checks.reading import Reader
+from me314.checks.setting import Setting, usual_blocks
+from me314.checks.tables import finely, loaded, same_table, stored
+from me314.checks.tape import Tape, base_of, order_of, spoken
 from me314.checks.verdict import CheckError, Finding, Invalid, Json
 from me314.errors import listing
-
-# What a multiplier is likely to be called, the likeliest first.
-MULTIPLIERS = [r"(?i)lam.*", r".*\(t\)", r"(mu|nu|T|N|F|R|tension).*", r".*"]
 
 
 def _rows(answer: Any, reader: Reader) -> list[int]:
@@ -44,10 +43,6 @@ def _raised(tape: Tape, row: int, q: list[str], order: int) -> int:
     for _ in range(order - _order(tape, row, q)):
         row = tape.rate(row)
     return row
-
-
-def _holds(tape: Tape, row: int, labels: list[str]) -> bool:
-    return not set(tape.labels([row])).isdisjoint(labels)
 
 
 def design(
@@ -73,12 +68,33 @@ def design(
     order = max(_order(tape, row, q) for row in rows)
     if order not in (1, 2):
         raise CheckError("the reference equations must be of first or second order in q")
-    unknowns = [x + "'" * order for x in q]
     if answers.given(multipliers):
         lambdas = tape.labels(answers.formulas(multipliers, reader)[1])
-    else:
-        lambdas = _guess_multipliers(tape, rows, q, unknowns)
-    bonds = [row for row in rows if not _holds(tape, row, unknowns + lambdas)]
+        return _probe(setting, rows, stated, order, lambdas), {}
+    failure = CheckError(
+        "the reference equations contradict each other; if some symbols are multipliers, "
+        "name them with multipliers=[...]"
+    )
+    for lambdas in guesses(tape, rows, q, [x + "'" * order for x in q]):
+        try:
+            probe = _probe(setting, rows, stated, order, lambdas)
+            if len(rows) <= len(q) or "fault" not in observe(reference, probe):
+                return probe, {}
+        except CheckError as error:
+            failure = failure if lambdas else error
+    raise failure
+
+
+def _probe(
+    setting: Setting, rows: list[int], stated: list[int], order: int, lambdas: list[str]
+) -> Json:
+    """Choose points that satisfy the constraints, given which variables are the multipliers."""
+    tape, q = setting.tape, setting.q
+    unknowns = [x + "'" * order for x in q]
+    bonds = [row for row in rows if not holds(tape, row, unknowns + lambdas)]
+    level = min((max(0, _order(tape, row, q)) for row in bonds), default=order)
+    if lambdas and not bonds and order == 2:
+        bonds = integrated(tape, rows, q, lambdas)
     stages = [
         (
             [_raised(tape, r, q, k) for r in bonds if 0 <= _order(tape, r, q) <= k],
@@ -91,62 +107,37 @@ def design(
     if lambdas or bonds:  # any other name may be the student's multiplier
         kept = {*q, *map(base_of, tape.labels(rows))} - set(lambdas)
         probe["names"] = {x: domain for x, domain in probe["names"].items() if x in kept}
-    probe |= {"order": order, "stated": [], "constrained": len(lambdas) or len(bonds)}
-    if stated:  # as numbers, A qddot + b = 0 at every point, for answers that leave them out
-        points = Points(probe)
-        raised = [_raised(tape, row, q, order) for row in stated]
-        parts = linear_parts(tape, raised, unknowns, points) or []
-        probe["stated"] = [np.nan_to_num(rough(tape, row, points).value).tolist() for row in parts]
-    return probe, {}
-
-
-def _guess_multipliers(tape: Tape, rows: list[int], q: list[str], unknowns: list[str]) -> list[str]:
-    """Pick a multiplier for each row to spare, from the variables that appear linearly."""
-    spare = len(rows) - len(q)
-    if spare <= 0:
-        return []
-    candidates = [
-        label
-        for label in tape.labels(rows)
-        if base_of(label) not in q
-        and label != TIME
-        and not any(_holds(tape, tape.partial(row, label), [label, *unknowns]) for row in rows)
-    ]
-    for pattern in MULTIPLIERS:
-        found = [x for x in candidates if re.fullmatch(pattern, plain(x))]
-        if pattern != MULTIPLIERS[0]:  # a name that could be anything must also fit the count
-            found = [x for x in found if plain(x) != "g"]
-        if found and (len(found) == spare or pattern == MULTIPLIERS[0]):
-            return found
-    return []
+    probe |= {"order": order, "level": level, "constrained": len(lambdas) or len(bonds)}
+    # As numbers, A qddot + b = 0 at every point, for answers that leave the constraints out.
+    points = Points(probe)
+    parts = linear_parts(tape, [_raised(tape, row, q, order) for row in stated], unknowns, points)
+    probe["stated"] = [np.nan_to_num(rough(tape, x, points).value).tolist() for x in parts or []]
+    return probe
 
 
 def observe(answer: Any, probe: Json) -> Json:
     reader = reader_for(probe)
     tape, q, order, count = reader.tape, probe["q"], probe["order"], probe["count"]
     rows = _rows(answer, reader)
-    lambdas = reader.strangers(rows)
-    if len(lambdas) > max(probe["constrained"], len(rows) - len(q)):
-        others = [x for x in lambdas if not re.fullmatch(MULTIPLIERS[0], plain(x))]
-        reader.refuse(others if others and probe["constrained"] else lambdas)
     if not probe["plain"]:
         reader.refuse_frozen()
     if max(_order(tape, row, q) for row in rows) > order:
         raise Invalid("The equations hold a derivative of too high an order.")
-    points = Points(probe)
-    unknowns = lambdas + [x + "'" * order for x in q]
-    if not any(_holds(tape, row, unknowns[len(lambdas) :]) for row in rows):
-        return {
-            "fault": "no-accelerations",
-            "uses": tape.labels(rows),
-            **_first(tape, rows, points),
-        }
-    bonds = [row for row in rows if not _holds(tape, row, unknowns)]
+    points, highest = Points(admitting(probe, reader)), [x + "'" * order for x in q]
+    strangers = reader.strangers(rows)
+    lambdas = chosen(tape, rows, strangers, highest, max(probe["constrained"], len(rows) - len(q)))
+    complaint = reader.complaint(
+        [x for x in strangers if x not in lambdas or not probe["constrained"]]
+    )
+    if not any(holds(tape, row, highest) for row in rows):
+        # The rows themselves, so that a known mistake can still be recognised.
+        first = stored(evaluate(tape, rows, points, count))
+        return {"fault": "no-accelerations", "uses": tape.labels(rows), **first, **complaint}
+    unknowns = lambdas + highest
+    bonds = [row for row in rows if not holds(tape, row, unknowns)]
     raised = [_raised(tape, row, q, order) if row in bonds else row for row in rows]
     matrix = linear_parts(tape, raised, unknowns, points)
     if matrix is None:
-        if lambdas and linear_parts(tape, raised, unknowns[len(lambdas) :], points):
-            reader.refuse([x for x in lambdas if not re.fullmatch(MULTIPLIERS[0], plain(x))])
         raise Invalid("Equations of motion are linear in the accelerations, but these are not.")
     stated: dict[str, np.ndarray] = {}
 
@@ -169,7 +160,10 @@ def observe(answer: Any, probe: Json) -> Json:
         raise Invalid("The equations are NaN, infinite or complex at every point tried.")
     seen = {**stored(numbers), "uses": [x for x in tape.labels(rows) if x not in lambdas]}
     seen |= {"free": len(set(solution.free) - set(lambdas)), "rows": len(rows)}
-    for fault, formulas in [("constraint", bonds if moved else []), ("clash", solution.vanish)]:
+    # The points satisfy the constraints only from the level at which the reference states them.
+    level = probe.get("level", 0 if moved else order)
+    bonds = [_raised(tape, row, q, level) for row in bonds if level < order]
+    for fault, formulas in [("constraint", bonds), ("clash", solution.vanish)]:
         if formulas and not _vanish(
             evaluate(tape, formulas, lambda x: values(x)[:count], None, moved)
         ):
@@ -177,16 +171,11 @@ def observe(answer: Any, probe: Json) -> Json:
     if not lambdas:
         flat = [entry for row in matrix for entry in row]
         seen["parts"] = stored(evaluate(tape, flat, lambda x: values(x)[:BLOCK], 0))["values"]
-    return seen
+    return seen | complaint | ({} if moved else finely(tape, accelerations, values))
 
 
 def _vanish(numbers: Numbers) -> bool:
     return bool((np.abs(numbers.value) <= 100 * numbers.noise).all())
-
-
-def _first(tape: Tape, rows: list[int], points: Points) -> Json:
-    """Observe the rows themselves, so that a known mistake can still be recognised."""
-    return stored(evaluate(tape, rows, points, points.count))
 
 
 def same(seen: Json, wanted: Json, probe: Json, rules: Json) -> bool:

@@ -8,23 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from me314.checks import answers
+from me314.checks import answers, patterns
 from me314.checks.arithmetic import evaluate
+from me314.checks.differences import Difference, alike, only
 from me314.checks.kinds.kind import Kind
-from me314.checks.points import BLOCK, Draw, Points, Setting, drawn, reader_for, usual_blocks
+from me314.checks.points import BLOCK, Draw, Points, admitting, drawn, reader_for
 from me314.checks.reading import Reader
-from me314.checks.tables import (
-    Difference,
-    agreement,
-    alike,
-    factor,
-    loaded,
-    only,
-    same_table,
-    stored,
-    tabulate,
-)
-from me314.checks.tape import base_of, order_of, spoken
+from me314.checks.setting import Setting, usual_blocks
+from me314.checks.tables import same_aside, same_table, stored, tabulate
+from me314.checks.tape import Tape, base_of, order_of, spoken
 from me314.checks.verdict import CheckError, Finding, Invalid, Json
 from me314.errors import listing
 
@@ -54,6 +46,8 @@ def _read(kind: str, answer: Any, reader: Reader, q: list[str]) -> tuple[answers
     if kind == "impact" and isinstance(answer, Mapping):
         answer = _in_order(answer, reader, q)
     shape, formulas = answers.formulas(answer, reader)
+    if kind == "twist" and shape == (2, 3) and isinstance(answer, tuple):  # the pair (v, omega)
+        return (6,), formulas
     if kind == "twist" and shape == (4, 4):  # written with a hat
         tape = reader.tape
         below = [tape.add(formulas[4 * i + j], formulas[4 * j + i]) for i, j in [(0, 1), (1, 2)]]
@@ -77,11 +71,19 @@ def observe(answer: Any, probe: Json) -> Json:
     reader = reader_for(probe)
     tape = reader.tape
     shape, formulas = _read(probe["kind"], answer, reader, probe["q"])
-    answers.require_shape(shape, probe["shape"])
-    reader.refuse(reader.strangers(formulas))
-    seen = tabulate(tape, formulas, probe, formulas)
+    complaint = reader.complaint(reader.strangers(formulas))
+    probe = admitting(probe, reader)
+    try:
+        answers.require_shape(shape, probe["shape"])
+    except Invalid as fault:
+        formulas = _other_pose(tape, formulas, shape, probe)
+        if not formulas:
+            raise
+        if shape == (3, 3) and formulas[3] == formulas[7] == tape.zero:  # only a rotation, perhaps
+            complaint = {"suspect": str(fault)}
+    seen = tabulate(tape, formulas, probe, formulas) | complaint
     if not probe["moved"]:
-        # A slope shows the small terms that a huge constant hides from the values.
+        # A slope shows the small terms that a huge rounded constant hides from the values.
         def direction(label: str) -> int:
             domain = probe["names"].get(label)
             fixed = domain in ("integer", "count") or (
@@ -95,11 +97,24 @@ def observe(answer: Any, probe: Json) -> Json:
     return seen
 
 
+def _other_pose(tape: Tape, entries: list[int], shape: answers.Shape, probe: Json) -> list[int]:
+    """Write a planar pose as 3 x 3 if it is 4 x 4, or the reverse. Anything else gives nothing."""
+    if probe["kind"] != "frame" or {shape, tuple(probe["shape"])} != {(3, 3), (4, 4)}:
+        return []
+    plane = [4 * i + j for i in (0, 1, 3) for j in (0, 1, 3)]
+    flat = [tape.one if i == 10 else tape.zero for i in range(16)]
+    if shape == (3, 3):
+        result = [entries[plane.index(i)] if i in plane else flat[i] for i in range(16)]
+        errors = [entries[6], entries[7], tape.subtract(entries[8], tape.one)]
+    else:
+        result = [entries[i] for i in plane]
+        errors = [tape.subtract(entries[i], flat[i]) for i in range(16) if i not in plane]
+    points = Points(probe)
+    return result if evaluate(tape, errors, lambda x: points(x)[:BLOCK]).vanishes.all() else []
+
+
 def same(seen: Json, wanted: Json, probe: Json, rules: Json) -> bool:
-    return same_table(seen, wanted, probe, rules) and (
-        "slopes" not in wanted
-        or bool(agreement(loaded(seen["slopes"]), loaded(wanted["slopes"]), 0).all())
-    )
+    return same_table(seen, wanted, probe, rules) and same_aside(seen, wanted, "slopes")
 
 
 def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Finding]:
@@ -109,14 +124,14 @@ def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Fin
     right = difference.right_rows.reshape(shape)
     if np.isfinite(ours).all():
         if probe["kind"] == "frame" and len(shape) == 2:
-            yield from _frame(ours, theirs, right, difference)
+            yield from patterns.frame(ours, theirs, right, difference)
         elif probe["kind"] == "twist" and shape == (6,):
-            yield from _twist(ours, theirs, right)
+            yield from patterns.twist(ours, theirs, right)
         elif probe["kind"] == "impact" and len(probe["q"]) == len(difference.seen):
             before = [difference.points(x + "'")[: probe["count"]] for x in probe["q"]]
-            yield from impact(difference.seen, difference.wanted, np.array(before))
+            yield from patterns.impact(difference.seen, difference.wanted, np.array(before))
         elif len(shape) == 2 and shape[0] == shape[1]:
-            yield from _square(ours, theirs)
+            yield from patterns.square(ours, theirs)
     yield from difference.overall()
     if len(shape) == 1 and (order := _reordered(difference)):
         yield order
@@ -156,116 +171,6 @@ def _reordered(difference: Difference) -> Finding | None:
     ):
         return Finding("order", "The entries are right, but they are in the wrong order.")
     return None
-
-
-def _square(ours: np.ndarray, theirs: np.ndarray) -> Iterator[Finding]:
-    if alike(ours.swapaxes(1, 2), theirs):
-        yield Finding("transposed", "The answer is transposed.")
-    if alike(ours @ theirs, np.broadcast_to(np.eye(ours.shape[1]), ours.shape)):
-        yield Finding("inverted", "The answer is the inverse of the one asked for.")
-
-
-def _frame(
-    ours: np.ndarray, theirs: np.ndarray, right: np.ndarray, difference: Difference
-) -> Iterator[Finding]:
-    size = ours.shape[1]
-    identity = np.broadcast_to(np.eye(size), ours.shape)
-    small_seen, small_wanted = difference.block("degrees")
-    usual_seen, usual_wanted = difference.block("")
-    turning = [size * i + j for i in range(size - 1) for j in range(size - 1)]
-    if not right[:-1, :-1].all() and (
-        alike(small_seen[turning], usual_wanted[turning])
-        or alike(usual_seen[turning], small_wanted[turning])
-    ):
-        yield Finding("degrees", "The rotation mixes degrees with radians. Use radians throughout.")
-    if not alike(theirs[:, -1], identity[:, -1]):  # a rotation alone, with no position
-        yield from _square(ours, theirs)
-        return
-    if alike(ours @ theirs, identity):
-        yield Finding("inverted", "This is the inverse pose. Which frame is being seen from which?")
-    if alike(ours.swapaxes(1, 2) @ theirs, identity):
-        yield Finding(
-            "transpose-for-inverse",
-            "The inverse of a pose is not its transpose: that holds for the rotation alone.",
-        )
-    yield from _square(ours, theirs)
-    if not alike(ours[:, -1], identity[:, -1]):
-        yield Finding("not-rigid", "The last row of a pose is zeros followed by a one.")
-    turn, true_turn = ours[:, :-1, :-1], theirs[:, :-1, :-1]
-    place, true_place = ours[:, :-1, -1:], theirs[:, :-1, -1:]
-    if right[:-1, :-1].all():
-        if alike(place, turn @ true_place) or alike(turn @ place, true_place):
-            yield Finding(
-                "product-order",
-                "The rotation is right, but the turn and the shift are in the wrong order.",
-            )
-        yield Finding("position", "The rotation is right, but the position is not.")
-    if alike(turn.swapaxes(1, 2), true_turn):
-        yield Finding("rotation-transposed", "The rotation is transposed: it turns the wrong way.")
-    if not alike(turn @ turn.swapaxes(1, 2), identity[:, :-1, :-1]):
-        yield Finding(
-            "not-rigid", "The upper left block is not a rotation: its columns are not orthonormal."
-        )
-    if alike(*(np.trace(x, axis1=1, axis2=2) for x in (turn, true_turn))):
-        yield Finding(
-            "product-order",
-            "The rotation has the right angle but the wrong axis. Check the product's order.",
-        )
-    if right[:-1, -1].all():
-        yield Finding("rotation", "The position is right, but the rotation is not.")
-
-
-def _twist(ours: np.ndarray, theirs: np.ndarray, right: np.ndarray) -> Iterator[Finding]:
-    if alike(np.roll(ours, 3, axis=1), theirs):
-        yield Finding("halves", "The halves are swapped: a twist is (v, omega), linear part first.")
-    if factor(ours, theirs) is not None:
-        return
-
-    def lengths(twists: np.ndarray, part: slice) -> np.ndarray:
-        return np.linalg.norm(twists[:, part], axis=1)
-
-    linear, angular = slice(3), slice(3, 6)
-    same_spin = alike(lengths(ours, angular), lengths(theirs, angular))
-    if same_spin and not right[:3].all() and alike(lengths(ours, linear), lengths(theirs, linear)):
-        yield Finding("axes", "Both parts have the right size, but not in the axes asked for.")
-    pitch, true_pitch = ((x[:, linear] * x[:, angular]).sum(axis=1) for x in (ours, theirs))
-    if same_spin and not right[3:].all() and alike(pitch, true_pitch, np.abs(theirs).max() ** 2):
-        yield Finding(
-            "other-frame", "This is the motion seen from another frame. Body twist, or spatial?"
-        )
-    if right[3:].all():
-        yield Finding(
-            "linear-part",
-            "The angular part is right, but the linear part is not. Of which point is it the "
-            "velocity, and in which axes? Body and spatial twists differ in both.",
-        )
-    if right[:3].all():
-        yield Finding("angular-part", "The linear part is right, but the angular part is not.")
-
-
-def impact(ours: np.ndarray, theirs: np.ndarray, before: np.ndarray) -> Iterator[Finding]:
-    """Diagnose rates after an impact. Each array has a row for a rate and a column for a case."""
-    if alike(ours, before):
-        yield Finding(
-            "trivial-root",
-            "The rates are unchanged. That root solves the impact equations too, but the bodies "
-            "would pass through each other: take the other one.",
-        )
-    if alike(ours, -before):
-        yield Finding(
-            "reversed", "Every rate is reversed. Momentum jumps only along the gap's gradient."
-        )
-    if alike(ours, theirs - before):
-        yield Finding("jump", "This is the change in the rates, and not the rates afterwards.")
-    jump, true_jump = ours - before, theirs - before
-    size = (true_jump**2).sum(axis=0)
-    share = (jump * true_jump).sum(axis=0) / np.where(size > 0, size, 1)
-    if len(ours) > 1 and alike(jump, share * true_jump):
-        yield Finding(
-            "impulse",
-            "The jump has the right direction but the wrong size. Check the restitution, and "
-            "whether the wall itself moves.",
-        )
 
 
 KINDS = {

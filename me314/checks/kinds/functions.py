@@ -17,11 +17,11 @@ import sympy as sp
 from me314.checks import answers
 from me314.checks.arithmetic import evaluate
 from me314.checks.carrying import packed, unpacked
-from me314.checks.kinds.formulas import impact
+from me314.checks.differences import factor, only
 from me314.checks.kinds.kind import Kind
+from me314.checks.patterns import impact
 from me314.checks.points import Draw, drawn
 from me314.checks.reading import Reader, plain
-from me314.checks.tables import factor, only
 from me314.checks.verdict import CheckError, Finding, Invalid, Json
 
 KEPT = 48  # of a longer array, this many entries are kept, and a weighted mean of them all

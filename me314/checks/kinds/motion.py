@@ -11,9 +11,9 @@ import numpy as np
 import me314
 from me314.checks import answers
 from me314.checks.carrying import Code, as_code, packed, unpacked
+from me314.checks.differences import only
 from me314.checks.kinds.kind import Kind
 from me314.checks.points import Draw, drawn
-from me314.checks.tables import only
 from me314.checks.verdict import CheckError, Finding, Invalid, Json
 from me314.errors import Error, suggestion
 
