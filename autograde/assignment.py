@@ -1,0 +1,228 @@
+"""An assignment as the grader needs it: each cell as handed out, and with its hidden tests."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import functools
+import hashlib
+import json
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from nbformat import NotebookNode
+from nbgrader.api import MissingEntry
+
+from autograde import authoring
+from autograde.course import Course, GradingError, Json, load
+from autograde.files import Files, encoded, read_folder
+from me314.checks import Key
+from me314.checks.damage import KEY
+from me314.checks.forbidden import defined, loaded, parsed
+
+LONGEST_PARSED = 200_000  # characters
+
+
+@functools.lru_cache(maxsize=512)
+def _names(source: str) -> tuple[frozenset[str], frozenset[str]]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            reads = frozenset().union(*map(loaded, parsed(source)))
+            return frozenset(defined(source)), reads
+    except (MemoryError, RecursionError):  # how Python's parser refuses what is nested too deeply
+        return frozenset(), frozenset()
+
+
+def binds(source: str) -> frozenset[str]:
+    """List the names that a cell sets."""
+    return _names(source[:LONGEST_PARSED])[0]
+
+
+def reads(source: str) -> frozenset[str]:
+    """List the names that a cell uses."""
+    return _names(source[:LONGEST_PARSED])[1]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One cell: ``shown`` as handed out, ``full`` as it is graded, and nbgrader's ``roles``.
+
+    ``answers`` are the names that the solution of an answer cell sets.
+    """
+
+    id: str
+    kind: str
+    shown: str
+    full: str
+    roles: Json
+    answers: list[str]
+    skipped: bool
+
+    @property
+    def name(self) -> str:
+        return str(self.roles.get("grade_id", ""))
+
+    @property
+    def is_answer(self) -> bool:
+        return bool(self.roles.get("solution"))
+
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.roles.get("grade") or self.roles.get("task"))
+
+    @property
+    def is_locked(self) -> bool:
+        return not self.is_answer and (self.is_marked or bool(self.roles.get("locked")))
+
+    @property
+    def is_test(self) -> bool:
+        return bool(self.roles.get("grade")) and not self.is_answer and self.kind == "code"
+
+    @property
+    def points(self) -> float:
+        return float(self.roles.get("points", 0)) if self.is_marked else 0.0
+
+    @functools.cached_property
+    def key(self) -> Key | None:
+        """The private key of one of our checks. Any other test has none."""
+        keys = KEY.findall(self.full) if self.is_test else []
+        return Key.from_text(keys[-1]) if keys else None
+
+    @property
+    def asks_for(self) -> frozenset[str]:
+        """The names that a test looks at."""
+        return frozenset(self.key.inputs["answer"]) if self.key else reads(self.full)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One notebook of an assignment."""
+
+    name: str
+    parts: list[Part]
+    metadata: Json
+
+    @classmethod
+    def of(
+        cls, name: str, handout: NotebookNode, full: Mapping[str, str], source: NotebookNode | None
+    ) -> Sheet:
+        """Join the student's copy with the ``full`` text of its cells, by nbgrader's id."""
+        language = handout.metadata.get("kernelspec", {}).get("language", "python")
+        if not language.lower().startswith("python"):
+            raise GradingError(f"{name} is in {language}; only Python notebooks can be graded")
+        solutions = texts(source) if source else {}
+        parts = []
+        for cell in handout.cells:
+            roles = dict(cell.metadata.get("nbgrader", {}))
+            label = roles.get("grade_id", "")
+            solution = solutions.get(label, cell.source).partition("### QUESTION")[0]
+            answers = binds(solution) if roles.get("solution") and cell.cell_type == "code" else ()
+            text = cell.source if roles.get("solution") else full.get(label, cell.source)
+            skipped = "skip-execution" in cell.metadata.get("tags", [])
+            known = cell.get("id", ""), cell.cell_type, cell.source
+            parts.append(Part(*known, text, roles, sorted(answers), skipped))
+        return cls(name, parts, dict(handout.metadata))
+
+
+def texts(notebook: NotebookNode) -> dict[str, str]:
+    """Return the text of each labelled cell."""
+    labelled = [(c.metadata.get("nbgrader", {}).get("grade_id"), c.source) for c in notebook.cells]
+    return {label: text for label, text in labelled if label}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The notebooks of an assignment, and the other ``files`` that go with them, in base 64."""
+
+    name: str
+    sheets: list[Sheet]
+    files: dict[str, str]
+
+    @property
+    def points(self) -> float:
+        return sum(part.points for sheet in self.sheets for part in sheet.parts)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A hash of all that could change a score."""
+        cells = [[(p.shown, p.full, p.roles, p.skipped) for p in s.parts] for s in self.sheets]
+        return hashlib.sha256(json.dumps([cells, self.files], sort_keys=True).encode()).hexdigest()
+
+    @functools.cached_property
+    def modules(self) -> list[str]:
+        """What the assignment imports, and so is worth importing once for everybody."""
+        parts = [part for sheet in self.sheets for part in sheet.parts if part.kind == "code"]
+        found = {"me314.checks"} if any(part.key for part in parts) else set()
+        for statement in (statement for part in parts for statement in parsed(part.full)):
+            if isinstance(statement, ast.Import):
+                found |= {alias.name for alias in statement.names}
+            elif isinstance(statement, ast.ImportFrom) and statement.module:
+                found.add(statement.module)
+        local = {name.partition("/")[0].removesuffix(".py") for name in self.files}
+        return sorted(name for name in found if name.partition(".")[0] not in local)
+
+    def to_json(self) -> Json:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Json) -> Assignment:
+        sheets = [
+            Sheet(sheet["name"], [Part(**part) for part in sheet["parts"]], sheet["metadata"])
+            for sheet in data["sheets"]
+        ]
+        return cls(data["name"], sheets, data["files"])
+
+
+def companions(folder: Path) -> Files:
+    """Return the files of a source folder that students get as they are."""
+    return {name: data for name, data in read_folder(folder).items() if not name.endswith(".ipynb")}
+
+
+def released(course: Course, name: str) -> Assignment:
+    """Read an assignment from where nbgrader keeps it, so that either tool may have released it."""
+    sheets = []
+    with course.gradebook() as book:
+        try:
+            notebooks = book.find_assignment(name).notebooks
+        except MissingEntry:
+            notebooks = []
+        for notebook in notebooks:
+            file = f"{notebook.name}.ipynb"
+            handout, source = (course.folder(step, name) / file for step in ("release", "source"))
+            if not handout.exists():
+                sheets = []
+                break
+            full = {cell.name: cell.source for cell in notebook.source_cells}
+            solved = authoring.read(source) if source.exists() else None
+            sheets.append(Sheet.of(notebook.name, authoring.read(handout), full, solved))
+    if not sheets:
+        raise GradingError(f"{name} has not been released; run: me314-grade release {name}")
+    return Assignment(name, sheets, encoded(companions(course.folder("release", name))))
+
+
+class Editions:
+    """The assignment that each student was given: their own variant, or else the common one."""
+
+    def __init__(self, course: Course, name: str) -> None:
+        self.common = released(course, name)
+        record = load(course.records(name, "variants.json"))
+        self._variant_of: dict[str, str] = record.get("students", {})
+        if self._variant_of and record["common"] != self.common.digest:
+            raise GradingError(
+                f"{name}'s variants are out of date; run: me314-grade release {name}"
+            )
+        self._variant = functools.lru_cache(maxsize=64)(
+            lambda mark: Assignment.from_json(
+                load(course.records(name, "variants", f"{mark}.json"))
+            )
+        )
+
+    @property
+    def vary(self) -> bool:
+        return bool(self._variant_of)
+
+    def __getitem__(self, student: str) -> Assignment:
+        mark = self._variant_of.get(student)
+        return self._variant(mark) if mark else self.common

@@ -1,0 +1,261 @@
+"""The ``me314-grade`` command. Each imports what it needs, so that ``--help`` is quick."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from autograde.course import Course
+
+app = typer.Typer(
+    help="Grade a course's assignments. Run every command but init inside the course folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+NEEDED = ("nbgrader", "psutil", "nh3", "latex2mathml")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The assignment, as named in source/.")]
+
+
+class Format(enum.StrEnum):
+    json = "json"
+    csv = "csv"
+    canvas = "canvas"
+    moodle = "moodle"
+
+
+def command(function: Callable[..., None]) -> Any:
+    """Register a command whose expected errors are a message and status 1, not a traceback."""
+
+    @functools.wraps(function)
+    def polite(*args: Any, **kwargs: Any) -> None:
+        from me314.errors import Error
+
+        if not all(map(importlib.util.find_spec, NEEDED)):
+            _fail("grading needs more packages. Install me314 again with its extra [grade]")
+        from sqlalchemy.exc import DatabaseError
+
+        try:
+            function(*args, **kwargs)
+        except (Error, OSError) as error:
+            _fail(str(error))
+        except DatabaseError as error:
+            _fail(f"the gradebook cannot be used: {error.orig}")
+
+    return app.command()(polite)
+
+
+def _fail(text: str) -> None:
+    typer.echo(f"error: {text}", err=True)
+    raise typer.Exit(1)
+
+
+def _here(name: str) -> tuple[Course, str]:
+    from autograde.course import Course
+
+    course = Course.at()
+    return course, course.require(name)
+
+
+def _result(text: str) -> None:
+    """Write to standard output in UTF-8, whatever the system would choose."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _tell(text: str) -> None:
+    from autograde.course import printable
+
+    _result(printable(text) + "\n")
+
+
+@command
+def init(
+    course: Annotated[Path, typer.Argument(help="The folder to make, or to add to.")],
+    assignments: Annotated[Path, typer.Option(metavar="DIR", help="The source notebooks.")],
+) -> None:
+    """Make an nbgrader course folder, with private keys of its own."""
+    from autograde.release import init
+
+    if faults := init(course, assignments):
+        _fail("\n  ".join(["these were left out:", *faults]))
+    _tell(f"The course is in {course.resolve()}. Run the other commands there.")
+
+
+@command
+def roster(file: Annotated[Path, typer.Argument(help="A CSV or Excel file.")]) -> None:
+    """Read the class list: Canvas's gradebook, Moodle's worksheet, or your own table."""
+    from autograde.course import Course
+    from autograde.roster import enrol, read_roster
+
+    course, people = Course.at(), read_roster(file)
+    enrol(course, people)
+    _tell("\n".join([*(f"  {x.id}  {x.name}" for x in people), f"{len(people)} on the roster."]))
+
+
+@command
+def release(
+    name: Name,
+    roster: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also make each student's own variant.")
+    ] = None,
+) -> None:
+    """Write the students' copy. After correcting a source, release it again and run."""
+    from autograde.release import release
+    from autograde.roster import enrol, read_roster
+
+    course, name = _here(name)
+    people = read_roster(roster) if roster else []
+    if people:
+        enrol(course, people)
+    count = release(course, name, [person.id for person in people])
+    _tell(f"The copy to hand out is in {course.folder('release', name)}")
+    if count:
+        _tell(f"{count} students have their own in {course.root / 'variants'}")
+    elif people:
+        _tell("It has no line marked '# vary:', so everyone gets that copy.")
+
+
+@command
+def due(
+    name: Name,
+    when: Annotated[str, typer.Argument(help='Such as "2026-03-01 23:59", in local time.')],
+    grace: Annotated[float | None, typer.Option(min=0, max=1e6, help="Minutes.")] = None,
+    per_day: Annotated[
+        float | None, typer.Option(min=0, max=100, help="Percent of the score lost each day.")
+    ] = None,
+    extensions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Students, with days, hours or due.")
+    ] = None,
+) -> None:
+    """Set the deadline and the late policy. An option that is left out keeps its value."""
+    from autograde.lateness import set_policy
+
+    _tell(set_policy(*_here(name), when, grace, per_day, extensions))
+
+
+@command
+def collect(
+    name: Name,
+    download: Annotated[Path, typer.Argument(metavar="ZIP_OR_DIR", help="What was handed in.")],
+    times: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of when each was handed in.")
+    ] = None,
+) -> None:
+    """Copy a Canvas or Moodle download, a folder or nbgrader's exchange into submitted/."""
+    from autograde.collect import collect
+
+    _tell(str(collect(*_here(name), download, times)))
+
+
+@command
+def run(
+    name: Name,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Workers; one a core by default.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(min=0.1, help="For a cell; 30.")] = None,
+    memory: Annotated[int, typer.Option(min=256, help="Megabytes for a student.")] = 2048,
+    student: Annotated[list[str] | None, typer.Option(help="Only this one.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Unchanged work too.")] = False,
+) -> None:
+    """Grade whatever is new or changed in submitted/. An interrupted run resumes."""
+    import joblib
+
+    from autograde.course import say
+    from autograde.grading import limits_of, run
+    from autograde.standings import standings, summary
+
+    course, name = _here(name)
+    limits, workers = limits_of(course, seconds, memory), jobs or joblib.cpu_count()
+    failed = run(
+        course, name, limits, workers=workers, scheduler=scheduler, only=student, force=force
+    )
+    say(summary(standings(course, name)))
+    if failed:
+        _fail(f"{len(failed)} could not be run, through no fault of theirs. Run again")
+
+
+@command
+def settle(
+    name: Name,
+    student: Annotated[str, typer.Argument(help="As in the list to review.")],
+    score: Annotated[float | None, typer.Option(help="The final total.")] = None,
+) -> None:
+    """End a review: accept a student's score as it stands, or set it."""
+    from autograde.standings import settle
+
+    settle(*_here(name), student, score)
+    _tell(f"{student} is settled.")
+
+
+@command
+def feedback(name: Name) -> None:
+    """Write a page for each student, with their work, points and hints."""
+    from autograde.feedback import write_feedback
+
+    course, name = _here(name)
+    count = write_feedback(course, name)
+    _tell(f"Wrote {count} pages, as {course.folder('feedback', name, 'STUDENT') / name}.html")
+
+
+@command
+def report(name: Name) -> None:
+    """Show scores by question, the commonest mistakes and the list to review."""
+    from autograde.report import write_report
+
+    _tell(write_report(*_here(name)))
+
+
+@command
+def export(
+    name: Name, format: Annotated[Format, typer.Option(help="What to write.")] = Format.csv
+) -> None:
+    """Write the scores to standard output."""
+    from autograde.course import say
+    from autograde.export import FORMATS
+    from autograde.standings import standings, summary
+
+    course, name = _here(name)
+    found = standings(course, name)
+    _result(FORMATS[format](found, name))
+    say(summary(found))
+
+
+@command
+def selftest(name: Annotated[str | None, typer.Argument(help="All, if left out.")] = None) -> None:
+    """Prove that the solution earns all, the blank copy nothing, and each mistake its due."""
+    from autograde.course import Course
+    from autograde.selftest import selftest
+
+    course, passed = Course.at(), True
+    for one in [course.require(name)] if name else course.assignments():
+        ok, text = selftest(course, one)
+        passed &= ok
+        _tell(text)
+    raise typer.Exit(0 if passed else 1)
+
+
+@command
+def gradescope(
+    name: Name,
+    out: Annotated[Path | None, typer.Option(help="NAME-gradescope.zip by default.")] = None,
+) -> None:
+    """Build an autograder zip for Gradescope. It holds the private keys."""
+    from autograde.gradescope import build
+
+    course, name = _here(name)
+    build(course, name, path := out or Path(f"{name}-gradescope.zip"))
+    _tell(f"Wrote {path}")

@@ -1,0 +1,148 @@
+"""A course folder: nbgrader's own layout, with our records beside it in ``.me314``."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import secrets
+import sqlite3
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nbgrader.api import Gradebook
+from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
+from traitlets.config.loader import PyFileConfigLoader
+
+from me314.errors import Error, suggestion
+
+Json = dict[str, Any]
+
+VERSION = 1  # of every record in .me314
+CONFIG = "nbgrader_config.py"
+
+
+class GradingError(Error, ValueError):
+    """The course folder, or a file that the instructor has named, is at fault."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """Where things are. nbgrader's settings in ``nbgrader_config.py`` are followed."""
+
+    layout: CourseDirectory
+    config: Config
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] = ".") -> Course:
+        root, config = Path(folder).resolve(), Config()
+        if (root / CONFIG).is_file():
+            try:
+                config = PyFileConfigLoader(CONFIG, str(root)).load_config()
+            except Exception as error:
+                raise GradingError(f"{root / CONFIG} cannot be run: {error}") from None
+        elif not (root / "source").is_dir():
+            raise GradingError(
+                f"{root} is not a course folder. Go into one, or make one with me314-grade init"
+            )
+        root = (root / config.CourseDirectory.get("root", ".")).resolve()
+        return cls(CourseDirectory(config=config, root=str(root)), config)
+
+    @property
+    def root(self) -> Path:
+        return Path(self.layout.root)
+
+    def folder(self, step: str, name: str, student: str = ".") -> Path:
+        """Return an assignment's folder in ``source``, ``release``, ``submitted`` and so on."""
+        return Path(
+            self.layout.format_path(getattr(self.layout, f"{step}_directory"), student, name)
+        )
+
+    def state(self, *parts: str) -> Path:
+        return self.root.joinpath(".me314", *parts)
+
+    def records(self, name: str, *parts: str) -> Path:
+        return self.state("assignments", name, *parts)
+
+    def assignments(self) -> list[str]:
+        source = self.root / self.layout.source_directory
+        return sorted({path.parent.name for path in source.glob("[!.]*/*.ipynb")})
+
+    def require(self, name: str) -> str:
+        """Return an assignment's name as the course spells it, or refuse it."""
+        known, name = self.assignments(), Path(name).name
+        if name not in known:
+            there = suggestion(name, known) or f"; there are: {', '.join(known) or 'none'}"
+            raise GradingError(f"there is no assignment called {name}{there}")
+        return name
+
+    def students(self, name: str) -> list[str]:
+        """List those who have a folder for an assignment in ``submitted``."""
+        top = self.root / self.layout.submitted_directory
+        names = sorted(path.name for path in top.glob("[!.]*"))
+        return [student for student in names if self.folder("submitted", name, student).is_dir()]
+
+    def gradebook(self) -> Gradebook:
+        return Gradebook(self.layout.db_url, self.layout.course_id or "default_course")
+
+    def secret(self) -> str:
+        """Return the text from which this course's private keys and variants are drawn."""
+        path = self.state("secret.json")
+        if not path.exists():
+            save(path, {"secret": secrets.token_hex(32)})
+            path.chmod(0o600)
+        return str(load(path)["secret"])
+
+    @contextlib.contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        """Keep other commands from changing an assignment. A killed process leaves no lock."""
+        self.records(name).mkdir(parents=True, exist_ok=True)
+        with contextlib.closing(sqlite3.connect(self.records(name, "lock"), timeout=1)) as lock:
+            try:
+                lock.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError:
+                raise GradingError(f"another me314-grade is working on {name}") from None
+            yield
+
+
+def write(path: Path, data: str | bytes) -> None:
+    """Save a file, all at once or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name[:100]}.draft")
+    with draft.open("wb") as file:
+        file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def save(path: Path, record: Json) -> None:
+    write(path, json.dumps({"version": VERSION, **record}, indent=1) + "\n")
+
+
+def load(path: Path) -> Json:
+    """Read a record written by :func:`save`. One that does not exist is empty."""
+    try:
+        record = json.loads(path.read_bytes())
+        version = int(record.pop("version"))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise GradingError(f"{path} is damaged; restore it, or delete it") from None
+    if version > VERSION:
+        raise GradingError(f"{path} has version {version}, which needs a newer me314")
+    return dict(record)
+
+
+def printable(text: str) -> str:
+    """Keep a student's text from steering the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def say(text: str) -> None:
+    """Tell the instructor something. Standard output is kept for results."""
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,216 @@
+"""Judge what came back from a student's process, and write the notebook that formgrader shows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import nbformat
+from nbgrader.utils import determine_grade
+
+from autograde.assignment import Part
+from autograde.course import Json
+from autograde.markup import defused, harmless, pictures
+from autograde.matching import Slot, is_untouched
+from autograde.submission import Paper
+from me314.checks import Score, Verdict, judge
+
+MOST_NOTES = 20
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The automatic ``points`` for one question: None if a person has to give them.
+
+    The ``message`` is for the student, and the ``diagnosis`` is a short name to count by.
+    """
+
+    notebook: str
+    question: str
+    points: float | None
+    most: float
+    message: str
+    diagnosis: str
+
+
+@dataclass
+class Marked:
+    """A graded notebook. Any of the ``reasons`` asks for review; ``notes`` only inform."""
+
+    name: str
+    notebook: Json = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+    unanswered: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    stopped: bool = False
+
+
+def marked(paper: Paper, replies: list[Json | None]) -> Marked:
+    """Mark a paper from the replies to its job. Nothing in them is trusted."""
+    result = Marked(paper.sheet.name, notes=list(paper.notes))
+    reply_to = dict(zip(paper.running, replies, strict=True))
+    outputs = {slot: _outputs(reply) for slot, reply in reply_to.items()}
+    verdicts: dict[str, Verdict] = {}
+    trouble = ""
+    for slot in paper.slots:
+        part = slot.part
+        if part and part.is_answer and part.kind == "code":
+            trouble = _trouble(outputs.get(slot, []))
+        if part is None or slot.early:
+            continue
+        if part.is_answer and not slot.is_answered:
+            result.unanswered.append(part.name)
+        if part.is_test:
+            tries = [slot, *(other for other in paper.slots if other.early and other.part is part)]
+            judged = [_judged(part, reply_to[s], outputs[s], verdicts) for s in tries]
+            verdict, outputs[slot] = max(judged, key=lambda pair: pair[0].credit)
+            verdicts[part.name] = verdict
+            result.marks.append(_test_mark(result.name, part, verdict, trouble))
+        elif part.is_marked:
+            result.marks.append(_hand_mark(result.name, slot, part, paper))
+    _explain(result, paper, reply_to, outputs)
+    result.notebook = _notebook(paper, outputs)
+    return result
+
+
+def _error(name: str, words: str) -> Json:
+    return {"output_type": "error", "ename": name, "evalue": words, "traceback": [words]}
+
+
+def _outputs(reply: Json | None) -> list[Json]:
+    if reply is None:
+        return [_error("Stopped", "This cell was not run, after so many had been stopped.")]
+    if "stopped" in reply:
+        return [_error("Stopped", f"This cell {reply['stopped']}.")]
+    if not isinstance(given := reply.get("outputs"), list):
+        return [] if "seen" in reply else [_error("Stopped", "This cell gave no result.")]
+    return [output for output in map(harmless, given[:500]) if output]
+
+
+def _failure(outputs: list[Json]) -> Json:
+    return next((output for output in outputs if output["output_type"] == "error"), {})
+
+
+def _trouble(outputs: list[Json]) -> str:
+    """Say what went wrong in an answer's cell, if anything did."""
+    failure = _failure(outputs)
+    if not failure or failure["ename"] == "NotImplementedError":
+        return ""
+    if failure["ename"] == "Stopped":
+        return str(failure["evalue"]).replace("This cell", "The answer's cell") + " "
+    return f"The answer's cell raised {failure['traceback'][0][:200].rstrip('.')}. "
+
+
+def _judged(
+    part: Part, reply: Json | None, outputs: list[Json], earlier: dict[str, Verdict]
+) -> tuple[Verdict, list[Json]]:
+    """Return a test's verdict, and the outputs for its cell."""
+    failure = _failure(outputs)
+    if failure.get("ename") == "Stopped":
+        why = str(failure["evalue"]).replace("This cell", "Testing the answer")
+        return Verdict("invalid", why, 0.0, "stopped"), outputs
+    if part.key:
+        verdict = judge(part.key, (reply or {}).get("seen"), earlier)
+        score = Score(part.name, verdict, part.points)
+        data = {"text/plain": repr(score), "text/html": score._repr_html_()}
+        shown = {"output_type": "execute_result", "data": data, "execution_count": None}
+        return verdict, [shown | {"metadata": {}}]
+    cell = {"cell_type": "code", "metadata": {"nbgrader": part.roles}, "outputs": outputs}
+    try:
+        points = determine_grade(nbformat.from_dict(cell))[0]
+    except ValueError:
+        why = "The test's last value is more than its points, so a person has to mark it."
+        return Verdict("invalid", why, 0.0, "excess"), outputs
+    if points == part.points and not failure:
+        return Verdict("correct", "Correct.", 1.0, "correct"), outputs
+    if failure:
+        # The words of a hidden test's error may hold the values that it expects.
+        words = failure["evalue"][:200] if part.full == part.shown else ""
+        message = f"The test raised {failure['ename']}: {words}".rstrip(": .") + "."
+        name = "blank" if failure["ename"] == "NotImplementedError" else failure["ename"]
+        return Verdict("incorrect", message, 0.0, name), outputs
+    if not points and any(output.get("name") == "stderr" for output in outputs):
+        message = "The test printed a warning, which nbgrader counts as a failure."
+        return Verdict("incorrect", message, 0.0, "warning"), outputs
+    message = "The test gave part of its points." if points else "The test gave no points."
+    return Verdict("incorrect", message, points / part.points, "partial"), outputs
+
+
+def _test_mark(notebook: str, part: Part, verdict: Verdict, trouble: str) -> Mark:
+    points: float | None = Score(part.name, verdict, part.points).points
+    if not part.key:
+        points = None if verdict.diagnosis == "excess" else round(verdict.credit * part.points, 12)
+    message, diagnosis = verdict.message, verdict.diagnosis
+    if trouble and not verdict:
+        message = trouble + ("" if diagnosis == "blank" else message)
+        diagnosis = "error" if diagnosis == "blank" else diagnosis
+    return Mark(notebook, part.name, points, part.points, message.strip(), diagnosis)
+
+
+def _hand_mark(notebook: str, slot: Slot, part: Part, paper: Paper) -> Mark:
+    """Leave a question to a person, unless its stub is untouched with nothing added after it."""
+    following = paper.slots[paper.slots.index(slot) + 1 :][:1]
+    added = any(s.part is None and s.cell.kind == part.kind and s.cell.source for s in following)
+    if part.is_answer and is_untouched(slot.cell, part) and not (slot.absent or added):
+        return Mark(notebook, part.name, 0.0, part.points, "Not answered.", "blank")
+    message = "The cell for this answer was deleted." if slot.absent else ""
+    return Mark(notebook, part.name, None, part.points, message, "by hand")
+
+
+def _explain(
+    result: Marked, paper: Paper, reply_to: dict[Slot, Any], outputs: dict[Slot, list[Json]]
+) -> None:
+    """Give every accident a note, and ask for review where the score may not be deserved."""
+    automatic = [mark for mark in result.marks if mark.diagnosis != "by hand"]
+    earned = sum(mark.points or 0 for mark in automatic)
+    lost = not math.isclose(earned, sum(mark.most for mark in automatic))
+    for slot, reply in reply_to.items():
+        if reply is None or slot.early:
+            continue
+        where = f"The test {slot.part.name}" if slot.part and slot.is_test else str(slot.cell)
+        where, failure = where[0].upper() + where[1:], _failure(outputs[slot])
+        if "stopped" in reply:
+            result.stopped = True
+            result.notes.append(f"{where} {reply['stopped']}; the rest was run without it.")
+        elif failure.get("ename") == "ModuleNotFoundError" and not slot.is_test:
+            doubt = lost and (slot.part is not None or not earned)
+            text = f"{where} needs what the grader does not have: {failure['evalue'][:100]}."
+            (result.reasons if doubt else result.notes).append(text)
+        elif failure.get("ename") == "SystemExit":
+            result.notes.append(f"{where} called exit(), which ended only that cell.")
+        if reply.get("prompted"):
+            result.notes.append(f"{where} called input(), and was given an empty line.")
+    result.reasons += [f"{m.question}: {m.message}" for m in automatic if m.points is None]
+    if None in reply_to.values():
+        result.reasons.append("So many cells were stopped that the rest were not run.")
+    if lost and not earned:
+        if paper.doubtful:
+            result.marks = []
+            result.reasons = [f"{paper.file} does not look like {result.name}, and passes no test."]
+        elif result.stopped:
+            result.reasons.append("No test passes, and a cell had to be stopped.")
+        else:
+            tried = any(slot.is_answered for slot in paper.slots)
+            result.notes.append("No test passes." if tried else "No question was answered.")
+    del result.notes[MOST_NOTES:], result.reasons[MOST_NOTES:]
+
+
+def _notebook(paper: Paper, outputs: dict[Slot, list[Json]]) -> Json:
+    cells = []
+    for number, slot in enumerate(slot for slot in paper.slots if not slot.early):
+        part, kind, source = slot.part, slot.cell.kind, slot.cell.source
+        cell: Json = {"id": f"cell-{number}", "cell_type": kind, "source": source, "metadata": {}}
+        if part and part.roles:
+            cell["metadata"]["nbgrader"] = part.roles
+        if kind == "code":
+            cell |= {"execution_count": None, "outputs": outputs.get(slot, [])}
+        elif not (part and source == part.full):
+            cell["source"] = defused(source)
+        if kind == "markdown" and (pasted := paper.attachments.get(slot.cell.number)):
+            cell["attachments"] = {
+                name: kept for name, x in pasted.items() if (kept := pictures(x))
+            }
+        cells.append(cell)
+    return {"cells": cells, "metadata": paper.sheet.metadata, "nbformat": 4, "nbformat_minor": 5}

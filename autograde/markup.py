@@ -1,0 +1,146 @@
+"""Make a student's text and outputs harmless in a browser, and render Markdown with its maths."""
+
+from __future__ import annotations
+
+import base64
+import html
+import re
+from typing import Any
+
+import nh3
+from latex2mathml.converter import convert
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+
+from autograde.course import Json
+
+LONGEST_FORMULA = 20_000  # characters
+LONGEST_MARKDOWN = 100_000
+PICTURES = ("image/png", "image/jpeg", "image/gif")
+BASE64 = re.compile(r"[A-Za-z0-9+/=\s]*")
+MATH = {
+    *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "ms", "mfrac", "msqrt", "mroot"),
+    *("msub", "msup", "msubsup", "munder", "mover", "munderover", "mtable", "mtr", "mtd"),
+    *("mstyle", "mpadded", "mphantom", "menclose"),
+}
+MATH_ATTRIBUTES = {
+    *("display", "displaystyle", "mathvariant", "stretchy", "fence", "form", "accent"),
+    *("linethickness", "columnalign", "width", "lspace", "rspace", "minsize", "maxsize"),
+}
+ATTRIBUTES = {
+    "a": {"href"},
+    "img": {"src", "alt", "width"},
+    "ol": {"start"},
+    **{cell: {"colspan", "rowspan"} for cell in ("td", "th")},
+    **dict.fromkeys(MATH, MATH_ATTRIBUTES),
+}
+
+
+def _allowed(tag: str, attribute: str, value: str) -> str | None:
+    """Let a picture be only data, which fetches nothing, and a link only a web address."""
+    starts = {"src": "data:image/", "href": ("https://", "http://")}
+    return value if value.startswith(starts.get(attribute, "")) else None  # type: ignore[arg-type]
+
+
+def clean(markup: str) -> str:
+    """Keep only text, tables, maths and embedded pictures.
+
+    >>> clean('<b onclick="go()">a</b><script>go()</script>')
+    '<b>a</b>'
+    """
+    return nh3.clean(
+        markup,
+        tags=nh3.ALLOWED_TAGS | MATH,
+        clean_content_tags={"script", "style", "svg"},
+        attributes=ATTRIBUTES,
+        attribute_filter=_allowed,
+        url_schemes={"data", "http", "https"},
+    )
+
+
+def defused(markdown: str) -> str:
+    """Leave Markdown or LaTeX as it reads, but with no tag or link that formgrader would run.
+
+    >>> defused("$a<b$ <img onerror=go()>")
+    '$a< b$ < img onerror=go()>'
+    """
+    markdown = re.sub(r"<(?=[A-Za-z/!?])", "< ", markdown)
+    markdown = re.sub(r"\\(href|require)", r"\\ \1", markdown)
+    # A link or a picture must lead to the web or to an attachment.
+    return re.sub(r"\](?=[(:])(?!.\s*(https?://|attachment:|data:image/))", "] ", markdown)
+
+
+def _text(value: Any) -> str:
+    text = "".join(map(str, value)) if isinstance(value, list) else str(value)
+    return text.encode(errors="replace").decode()
+
+
+def pictures(data: Any) -> dict[str, str]:
+    """Keep the pictures of a bundle of MIME types."""
+    found = {
+        mime: _text(data[mime]) for mime in PICTURES if isinstance(data, dict) and mime in data
+    }
+    return {mime: text for mime, text in found.items() if BASE64.fullmatch(text)}
+
+
+def harmless(output: Any) -> Json | None:
+    """Rebuild an output from a student's process as a valid one, with nothing that can run."""
+    kind = output.get("output_type") if isinstance(output, dict) else None
+    if kind == "stream":
+        name = "stdout" if output.get("name") == "stdout" else "stderr"
+        return {"output_type": kind, "name": name, "text": _text(output.get("text", ""))}
+    if kind == "error":
+        name, words = _text(output.get("ename"))[:100], _text(output.get("evalue"))
+        line = output.get("line")
+        where = f" in line {line}" if line and isinstance(line, int) else ""
+        trace = f"{name}{where}: {words}".removesuffix(": ")
+        return {"output_type": kind, "ename": name, "evalue": words, "traceback": [trace]}
+    if kind not in ("display_data", "execute_result") or not isinstance(output.get("data"), dict):
+        return None
+    given = {mime: _text(value) for mime, value in output["data"].items()}
+    data = pictures(given) | {"text/plain": given.get("text/plain") or "(not shown)"}
+    data |= {
+        mime: defused(given[mime]) for mime in ("text/latex", "text/markdown") if mime in given
+    }
+    if drawing := given.get("image/svg+xml"):  # as a picture, in which no script runs
+        packed = base64.b64encode(drawing.encode()).decode()
+        data["text/html"] = f'<img src="data:image/svg+xml;base64,{packed}">'
+    elif "<script" not in (markup := given.get("text/html", "")) and clean(markup).strip():
+        data["text/html"] = clean(markup)
+    count = {"execution_count": None} if kind == "execute_result" else {}
+    return {"output_type": kind, "data": data, "metadata": {}, **count}
+
+
+def mathml(latex: str, display: str = "inline") -> str:
+    """Typeset a formula as MathML, which browsers show without script. Failing that, quote it."""
+    # The converter aligns on & only in the environments that it knows.
+    known = re.sub(r"\\(begin|end)\{(aligned|eqnarray\*?|align)\}", r"\\\1{align*}", latex)
+    known = re.sub(r"\\(begin|end)\{equation\*?\}", "", known)
+    try:
+        if len(latex) <= LONGEST_FORMULA:
+            return str(convert(known, display=display))
+    except Exception:  # it raises many kinds, with no common base
+        pass
+    return f"<code>{html.escape(latex[:LONGEST_FORMULA])}</code>"
+
+
+class _Renderer(IPythonRenderer):
+    def inline_math(self, body: str) -> str:
+        return mathml(body)
+
+    def block_math(self, body: str) -> str:
+        return mathml(body, "block")
+
+    def latex_environment(self, name: str, body: str) -> str:
+        return mathml(rf"\begin{{{name}}}{body}\end{{{name}}}", "block")
+
+    def block_code(self, code: str, info: str | None = None) -> str:
+        return f"<pre>{html.escape(code)}</pre>"
+
+
+def rendered(markdown: str, attachments: Json | None = None) -> str:
+    """Render Markdown as Jupyter would, as clean HTML."""
+    renderer = _Renderer(escape=False, exclude_anchor_links=True, attachments=attachments or {})
+    try:
+        return clean(MarkdownWithMath(renderer=renderer).render(markdown[:LONGEST_MARKDOWN]))
+    except Exception:  # such as a picture whose attachment is gone
+        return f"<pre>{html.escape(markdown[:LONGEST_MARKDOWN])}</pre>"
