@@ -5,57 +5,48 @@ Run it as ``python -m benchmarks.animation``. The last column needs Chromium and
 
 from __future__ import annotations
 
+import inspect
 import statistics
-import time
-from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import me314 as md
+import me314.viz.animation  # so that neither side is charged for its imports
+from benchmarks.measure import table, timed
 from me314 import examples
 
 MOVES = 15  # of each slider; the median is reported
-SLIDERS = {"jack_in_a_box": ("F", 300, 700), "swimmer": ("k", 1, 9), "five_bar": ("m3", 1, 2)}
+SLIDERS = {
+    "jack_in_a_box": {"F": (300, 700)},
+    "swimmer": {"k": (1, 9)},
+    "five_bar": {"m3": (1, 2)},
+    "spatial_pendulum": {"m1": (0.1, 0.5)},
+}
 
-CELL = """
-import me314 as md
-from me314 import examples
-e = examples.{system}()
-md.explore(e.equations, e.q0, e.qdot0, e.t_end, params=e.params, contacts=e.contacts,
-           sliders={{"{name}": ({low}, {high})}})
-"""
-
-# Presses a key on the slider, and waits until a new player has been painted.
-ONE_MOVE = """async () => {
-    const player = () => document.querySelector(".me314 > :first-child");
-    const frame = () => new Promise(requestAnimationFrame);
-    const [old, start] = [player(), performance.now()];
+# Presses a key on a slider, and waits until the player for the new value has been painted.
+ONE_MOVE = """async (cell) => {
+    const values = () => cell.querySelector(".me314-values")?.textContent;
+    const painted = () => cell.querySelector(".me314 > :first-child")?.painter?.theme;
+    const [old, start] = [values(), performance.now()];
     const key = new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true });
-    document.querySelector(".noUi-handle").dispatchEvent(key);
-    while (player() === old || !player()?.painter?.theme) await frame();
+    cell.querySelector(".noUi-handle").dispatchEvent(key);
+    while (values() === old || !painted()) await new Promise(requestAnimationFrame);
     return (performance.now() - start) / 1000;
 }"""
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """Return the seconds that some work took, and its result."""
-    start = time.perf_counter()
-    result = work()
-    return time.perf_counter() - start, result
-
-
-def with_me314(run: md.Trajectory, frames: Any) -> md.viz.Animation:
-    """Draw the box and the jack's two bars, with the camera on the box."""
-    bars = [md.Rod(frames[f"tip +{axis}"], frames[f"tip -{axis}"]) for axis in "xy"]
-    return md.animate(run, [md.Box(frames["box"], 5, hollow=True), *bars], follow=frames["box"])
+def explorer_of(system: str) -> Any:
+    """Put one slider over one of the course's systems."""
+    e = getattr(examples, system)()
+    model = {"params": e.params, "contacts": e.contacts, "shapes": e.shapes, **e.look}
+    return md.explore(e.equations, e.q0, e.qdot0, e.t_end, sliders=SLIDERS[system], **model)
 
 
 def with_matplotlib(run: md.Trajectory, frames: Any, times: Any, size: tuple[float, float]) -> str:
-    """Draw the same, at the same size and instants, but with no axes, grid or flashes."""
+    """Draw the jack and its box at the same size and instants, as bare lines with no grid."""
     states, box = run.at(times), frames["box"]
     square = [(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)]
     paths = [[box.translate(2.5 * x, 2.5 * y) for x, y in square]]
@@ -76,12 +67,9 @@ def with_matplotlib(run: md.Trajectory, frames: Any, times: Any, size: tuple[flo
 
 
 def in_the_kernel(system: str) -> float:
-    """Time a slider's move as far as the finished HTML."""
-    name, low, high = SLIDERS[system]
-    e = getattr(examples, system)()
-    model = e.equations, e.q0, e.qdot0, e.t_end
-    explorer = md.explore(*model, params=e.params, contacts=e.contacts, sliders={name: (low, high)})
-    slider = explorer.sliders[name]
+    """Time a slider's move as far as the finished HTML, with the image that follows the player."""
+    explorer = explorer_of(system)
+    (slider,) = explorer.sliders.values()
 
     def move() -> str:
         slider.value += slider.step
@@ -101,18 +89,21 @@ def in_the_browser() -> dict[str, float]:
         chromium = find_chromium()
     except pytest.skip.Exception:
         return {}
+    setup = "from typing import Any\nimport me314 as md\nfrom me314 import examples\n"
+    setup += f"SLIDERS = {SLIDERS}\n{inspect.getsource(explorer_of)}"
+    cells = [f"explorer_of({system!r})" for system in SLIDERS]
     lab, seconds = Lab(), {}
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        for system, (name, low, high) in SLIDERS.items():
-            cell = CELL.format(system=system, name=name, low=low, high=high)
-            page = browser.new_page(viewport={"width": 1300, "height": 1000})
-            page.set_default_timeout(PATIENCE)
-            lab.open(page, write_notebook(lab.root / f"{system}.ipynb", cell).name)
-            lab.run_all(page)
-            page.wait_for_selector(".noUi-handle")
-            seconds[system] = statistics.median(page.evaluate(ONE_MOVE) for _ in range(MOVES))
-            page.close()
+        page = browser.new_page(viewport={"width": 1100, "height": 650})
+        page.set_default_timeout(PATIENCE)
+        lab.open(page, write_notebook(lab.root / "sliders.ipynb", setup, *cells).name)
+        lab.run_all(page)
+        for number, system in enumerate(SLIDERS, start=1):
+            cell = page.locator(".jp-CodeCell").nth(number)
+            cell.locator(".noUi-handle").wait_for()
+            cell.evaluate("cell => cell.scrollIntoView()")
+            seconds[system] = statistics.median(cell.evaluate(ONE_MOVE) for _ in range(MOVES))
     lab.stop()
     return seconds
 
@@ -121,28 +112,33 @@ def main() -> None:
     """Print the results as Markdown."""
     jack = examples.jack_in_a_box()
     run = jack.simulate(progress=False)
-    import me314.viz.animation  # noqa: F401  (Neither side is charged for its imports.)
-
-    first, page = timed(lambda: with_me314(run, jack.frames).to_html())
-    again = np.median([timed(lambda: with_me314(run, jack.frames).to_html())[0] for _ in range(5)])
-    scene = with_me314(run, jack.frames).scene
-    size = scene.width, scene.height
-    peer, peer_page = timed(lambda: with_matplotlib(run, jack.frames, scene.times, size))
-    print(f"| The jack, {len(scene.times)} frames | Build (s) | Size (kB) | Times faster |")
-    print("|---|---:|---:|---:|")
-    for name, seconds, text in [
-        ("matplotlib `to_jshtml`", peer, peer_page),
-        ("`md.animate`, the first time", first, page),
-        ("`md.animate`, again", again, page),
-    ]:
-        print(f"| {name} | {seconds:.3f} | {len(text.encode()) / 1e3:.0f} | {peer / seconds:.0f} |")
-
+    builds = [timed(lambda: jack.animate(run).to_html()) for _ in range(6)]
+    scene = jack.animate(run).scene
+    peer = timed(with_matplotlib, run, jack.frames, scene.times, (scene.width, scene.height))
+    contenders = {
+        "matplotlib `to_jshtml`": peer,
+        "`md.animate`, the first time": builds[0],
+        "`md.animate`, again": sorted(builds[1:])[2],
+    }
+    table(
+        [f"The jack, {len(scene.times)} frames", "Build (CPU s)", "Size (kB)", "Times faster"],
+        (
+            (name, f"{cpu:.3f}", f"{len(page.encode()) / 1e3:.0f}", f"{peer[0] / cpu:.0f}")
+            for name, (cpu, page) in contenders.items()
+        ),
+    )
     kernel, browser = {system: in_the_kernel(system) for system in SLIDERS}, in_the_browser()
-    print(f"\n| Slider to picture, median of {MOVES} | In the kernel (ms) | In JupyterLab (ms) |")
-    print("|---|---:|---:|")
-    for system, seconds in kernel.items():
-        whole = f"{1e3 * browser[system]:.0f}" if browser else "no browser"
-        print(f"| `{system}` | {1e3 * seconds:.0f} | {whole} |")
+    table(
+        [f"Slider to picture, median of {MOVES}", "Kernel (CPU ms)", "JupyterLab (wall ms)"],
+        (
+            (
+                f"`{name}`",
+                f"{1e3 * cpu:.0f}",
+                f"{1e3 * browser[name]:.0f}" if browser else "no browser",
+            )
+            for name, cpu in kernel.items()
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -128,6 +128,7 @@ def animate(
     <Animation: the motion from t = 0 s to 2 s>
     """
     run = as_run(run, q, t, params)
+    shapes = getattr(run, "shapes", None) if shapes is None else shapes  # A model file has its own.
     speed = natural_speed(run.t[-1] - run.t[0]) if speed is None else as_number(speed)
     if not 0 < speed < np.inf:
         raise ModelError("speed must be a positive number: 0.5 is half as fast as real time")

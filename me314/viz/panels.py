@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import cycle
 from typing import Any
 
@@ -16,7 +16,7 @@ from me314.viz.marks import CYCLE, Array, Mark, stack, thin
 from me314.viz.motion import MOST_IMPACTS, impact_times, round_step
 
 LEFT, RIGHT, HEADING, FOOT = 52, 12, 24, 34  # pixels around a plot, for its labels
-LEAST_HEIGHT = 96
+LEAST_HEIGHT, LINE = 72, 15  # of a plot, and of a line of its legend
 MOST_PANELS = 12
 SMALL = 11  # the font size of ticks
 
@@ -77,14 +77,16 @@ def draw_panels(
         panel.across is not None or following is None or following.across is not None
         for panel, following in zip(panels, [*panels[1:], None], strict=False)
     ]
-    each = (height - FOOT * sum(has_foot)) / max(len(panels), 1)
+    legends = [_legend(panel, width - LEFT - RIGHT) for panel in panels]
+    each = (height - FOOT * sum(has_foot) - sum(h for _, h in legends)) / max(len(panels), 1)
     marks: list[Mark] = []
     time_axes: list[tuple[float, ...]] = []
-    for panel, foot in zip(panels, has_foot, strict=True):
-        area = (x + LEFT, y + HEADING, width - LEFT - RIGHT, each - HEADING)
+    for panel, foot, (legend, heading) in zip(panels, has_foot, legends, strict=True):
+        area = (x + LEFT, y + heading, width - LEFT - RIGHT, each)
+        marks += [replace(mark, points=mark.points + np.array([x + LEFT, y])) for mark in legend]
         marks += _draw(panel, area, foot, times, run, reference)
         time_axes += [area] * (panel.across is None)
-        y += each + FOOT * foot
+        y += heading + each + FOOT * foot
     return marks, time_axes
 
 
@@ -135,7 +137,7 @@ def _draw(
         defined = np.isfinite(now).all(axis=1).astype(float)
         style: dict[str, Any] = {"fill": 1, "width": 1, "size": 3, "opacity": defined}
         dots.append(Mark("dot", np.nan_to_num(now)[:, None], color=color, **style))
-    return [*marks, *dots * (len(dots) <= 6), *_legend(panel, left, right, top - 10)]
+    return [*marks, *dots * (len(dots) <= 6)]
 
 
 def _paths(times: Array, path: Array, **style: Any) -> list[Mark]:
@@ -145,26 +147,32 @@ def _paths(times: Array, path: Array, **style: Any) -> list[Mark]:
     return [Mark("line", path[s][thin(times[s], path[s], 0.2)][None], **style) for s in spans]
 
 
-def _legend(panel: Panel, x: float, right: float, y: float) -> list[Mark]:
+def _legend(panel: Panel, width: float) -> tuple[list[Mark], float]:
+    """Return the title and the keys, wrapped to a width from the origin; and their height."""
     lone = len(panel.curves) == 1
     title = panel.title or (panel.curves[0].label if lone else "")
-    marks = [_text(title, x, y, "start", "ink", 13)] if title else []
-    x += text_width(title, 13) + 12 * bool(title)
     keys = [
         (c.label, color) for c, color in zip(panel.curves, cycle(CYCLE)) if c.label and not lone
     ]
-    if (
-        len(keys) > len(CYCLE)
-        or x + sum(text_width(text, 12) + 22 for text, _ in keys) > right + 12
-    ):
-        return marks or [_text(f"{keys[0][0]} … {keys[-1][0]}", x, y, "start", "ink", 12)]
+    if len(keys) > len(CYCLE):  # Colours would repeat, so keys could not tell the curves apart.
+        title, keys = title or f"{keys[0][0]} … {keys[-1][0]}", []
+    x, y = text_width(title, 13) + 12 * bool(title), HEADING - 10
+    marks = [_text(title, 0, y, "start", "ink", 13)] * bool(title)
     for text, color in keys:
+        needed = text_width(text, 11) + 24
+        if x and x + needed > width + RIGHT:
+            x, y = 0, y + LINE
         marks += [
             _line([(x, y), (x + 10, y)], color, 2.5),
             _text(text, x + 14, y, "start", "ink", 12),
         ]
-        x += text_width(text, 12) + 22
-    return marks
+        x += needed
+    return marks, y + 10
+
+
+def least_height(panels: list[Panel], width: float) -> float:
+    """Return the height that some panels need, when stacked in this width."""
+    return sum(LEAST_HEIGHT + _legend(panel, width - LEFT - RIGHT)[1] for panel in panels) + FOOT
 
 
 def _ticks(low: float, high: float, most: float) -> list[tuple[float, str]]:

@@ -17,7 +17,7 @@ from me314.viz.lettering import label_of, plain
 from me314.viz.markers import Arrow, Axes, Label, Moment
 from me314.viz.marks import BODIES, Array, Mark, squeeze
 from me314.viz.overlaps import clear_of_solids
-from me314.viz.panels import FOOT, LEAST_HEIGHT, Panel, draw_panels
+from me314.viz.panels import Panel, draw_panels, least_height
 from me314.viz.shapes import Shape
 from me314.viz.sketch import as_shapes
 from me314.viz.stage import Stage
@@ -144,7 +144,7 @@ class _Layout:
         if look.size is not None:
             self.most = self.least = _size(look.size)
         self.plots_width = 0 if not panels else PLOTS_WIDTH if shapes else ALONE[0]
-        stacked = max(LEAST_HEIGHT * len(panels) + FOOT + heading, 250 if shapes else 360)
+        stacked = max(least_height(panels, self.plots_width) + heading, 250 if shapes else 360)
         self.plots_height = stacked if panels else 0
 
     def scale(self, box: Array) -> float:

@@ -167,11 +167,8 @@ class Curve(Shape):
         points, pose = stage.corners(self.points, least=2), stage.pose(self.frame)
         style: dict[str, Any] = {"width": 1 if self.dashed else 2, "dashed": self.dashed}
         line = Mark("line", points, pose, self.hue("ink"), layer=BEHIND, **style)
-        middle = points.shape[1] // 2
-        return [
-            line,
-            *stage.beside(self.label, *line.placed.swapaxes(0, 1)[middle - 1 : middle + 1], 0),
-        ]
+        start, end = (line.placed[:, points.shape[1] // 2 - i] for i in (1, 0))
+        return [line, *stage.beside(self.label, start, end, 0)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,8 @@ def skeleton(
     solids: list[Shape] = []
     masses: list[Shape] = []
     for body, gyration, corners, color in zip(bodies, gyrations, plates, cycle(CYCLE)):
-        frame, style = body.frame, {"color": color, "label": body.name or None}
+        frame = body.frame
+        style: dict[str, Any] = {"color": color, "label": body.name or None}
         joint = next((a for a, b in links if _coincide(b, frame, stage)), None)
         arm = np.inf if joint is None else distance(joint, frame, stage).mean()
         attached = [x for x in (*links, *springs) if any(_coincide(e, frame, stage) for e in x)]

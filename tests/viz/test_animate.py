@@ -120,6 +120,15 @@ def test_plots_share_one_cursor():
         assert_allclose(cursor.points[:, 0, 0], left + width * scene.times / 4)
 
 
+def test_a_long_legend_wraps_above_its_plot():
+    p = pendulum()
+    names = [f"the curve numbered {i}" for i in range(5)]
+    scene = md.animate(p.run, p.shapes, plots={"all": dict.fromkeys(names, p.theta)}).scene
+    keys = [mark for mark in scene.overlay if mark.text in names]
+    x, y = np.array([key.points[0, 0] for key in keys]).T
+    assert len(keys) == 5 and x.max() < scene.width - 100 and y.max() < scene.time_axes[0][1]
+
+
 @pytest.mark.parametrize(("t_end", "size"), [(1e-4, 1e-6), (3600, 1e7)])
 def test_any_scale_of_time_and_length_is_watchable(t_end, size):
     p = pendulum()

@@ -100,6 +100,11 @@ def test_up_is_against_gravity():
     assert animation.scene.camera.axes[1, 2] > 0.9
 
 
+def test_a_model_file_keeps_its_own_picture():
+    run = md.read_adm(md.adm.EXAMPLES["slider_crank"]).simulate(t_end=0.1)
+    assert md.animate(run).to_svg() == md.animate(run, run.shapes).to_svg()
+
+
 def test_a_bare_lagrangian_gets_moving_plots_and_a_hint():
     run = md.simulate(md.euler_lagrange(x.diff(md.t) ** 2 - x**2, [x]), [1], [0], 5)
     animation = md.animate(run)
