@@ -51,7 +51,8 @@ def simulate(model: Model, t_end: Any, acf: Any, options: dict[str, Any]) -> Run
             raise_faults(
                 f"{settings.analysis} needs a fully driven model",
                 [
-                    f"{left} degree{'s' * (left > 1)} of freedom left; add a driver for each, or ask for Dynamics"
+                    f"it has {left} degree{'s' * (left > 1)} of freedom left; "
+                    "add a driver for each, or ask for Dynamics"
                 ],
             )
         return Run(simulation.simulate(equations, t_end=t_end, **options), model, settings)

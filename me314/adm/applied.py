@@ -12,8 +12,10 @@ import sympy as sp
 
 from me314 import symbolic
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.adm.expressions import exact
 from me314.arguments import as_expression, as_list, as_number
+from me314.bodies import Body
 from me314.derive import virtual_work
 from me314.errors import ModelError, listing, raise_faults
 from me314.loads import Load
@@ -29,7 +31,7 @@ ROUNDING = 1e-14
 State = dict[int, list[sp.Expr]]
 
 
-def _function(model: Model, force: e.PointForceFile) -> Any:
+def _function(model: Model, force: f.PointForceFile) -> Any:
     names = (force.mfile, force.mfile.removesuffix(".m"))
     return next((model.functions[name] for name in names if name in model.functions), None)
 
@@ -37,7 +39,7 @@ def _function(model: Model, force: e.PointForceFile) -> Any:
 def missing_functions(model: Model) -> Iterator[str]:
     """Refuse each force that needs MATLAB code for which no Python function stands in."""
     for force in model.forces:
-        if isinstance(force, e.PointForceFile) and not callable(_function(model, force)):
+        if isinstance(force, f.PointForceFile) and not callable(_function(model, force)):
             yield (
                 f'{model.place(force)} needs the MATLAB code "{force.mfile}", which is never run. '
                 "Write it in Python, as f(t, q, qdot) that returns (Fx, Fy), and pass it as "
@@ -45,9 +47,9 @@ def missing_functions(model: Model) -> Iterator[str]:
             )
 
 
-def load_of(model: Model, force: e.Force) -> Load:
+def load_of(model: Model, force: f.Force) -> Load:
     """Return the library's load for a force element."""
-    if not isinstance(force, e.PointForceFile):
+    if not isinstance(force, f.PointForceFile):
         return force.load(model.frames)
     function, first = _function(model, force), 3 * model.body_ids.index(force.body1)
 
@@ -63,10 +65,12 @@ def load_of(model: Model, force: e.Force) -> Load:
     return force.pushing(model.frames, components)
 
 
-def columns(model: Model, force: e.Force, load: Load) -> dict[int, sp.Matrix]:
+def columns(model: Model, force: f.Force, load: Load) -> dict[int, sp.Matrix]:
     """Return one element's generalized force on each of its bodies, by virtual work."""
     q = [x for body in force.bodies for x in model.coordinates[body]]
-    whole = virtual_work.generalized_forces([load], q)
+    whole = virtual_work.generalized_forces(
+        [load], q, [Body(model.frames[i], 0) for i in force.bodies]
+    )
     return {body: whole[3 * i : 3 * i + 3, :] for i, body in enumerate(force.bodies)}
 
 
@@ -158,7 +162,7 @@ def _in_numbers(
     for i in chosen:
         force, found = model.forces[i], model._force_columns[i]
         numbers = value(list(found.values()))
-        if isinstance(force, e.LineSpring):
+        if isinstance(force, f.LineSpring):
             a, b = model.loads[i].a, model.loads[i].b  # type: ignore[attr-defined]
             ends = value([a.position, b.position, a.velocity, b.velocity])
             if _meet(*ends[:2], max(map(abs, (*force.sP1, *poses[force.body1][:2])))):
@@ -167,11 +171,13 @@ def _in_numbers(
                 numbers = np.zeros_like(numbers)
                 if not (idle and (force.c == 0 or _meet(*ends[2:], 0))):
                     faults.append(
-                        f"{model.place(force)} has zero length here, so its force has no direction; move its ends apart"
+                        f"{model.place(force)} has zero length here, so its force has no "
+                        "direction; move its ends apart"
                     )
         if not np.isfinite(numbers).all():
             faults.append(
-                f"{model.place(force)} has no finite value at t = {float(t):g}: look for a division by zero, or the root or logarithm of a negative number"
+                f"{model.place(force)} has no finite value at t = {float(t):g}: look for a "
+                "division by zero, or the root or logarithm of a negative number"
             )
         parts += list(zip(found, numbers + 0.0, strict=True))
     raise_faults(HEADING, faults)

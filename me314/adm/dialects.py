@@ -7,14 +7,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from me314.adm import constraints as c
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.adm.json_syntax import json_start, read_json
 from me314.adm.keys import KEYS, KINDS, MODEL_KEYS, index, keys_of, kind_named
 from me314.adm.source import Node, Source, Table, brief, folded, nearest
 from me314.adm.values import is_null
 from me314.errors import listing
 
-SECTIONS = {"bodies": e.Body, "constraints": e.Constraint, "forces": e.Force}
+SECTIONS = {"bodies": e.Body, "constraints": c.Constraint, "forces": f.Force}
 
 _PAIR = re.compile(r" *+[\"“”']?([^\W\d][\w -]{0,40}?)[\"“”']? *+[:=：] *+")
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|['‘“”][^'’“”]*+['’“”])[ ;,]*+(?:[%#].*|//.*)?$""")

@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from me314.adm import constraints as c
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.frames import Frame
+from me314.viz import Moment
 from me314.viz.connectors import Damper, Pivot, Spring, Wall
 from me314.viz.markers import Arrow, Trace
 from me314.viz.marks import CYCLE
@@ -43,13 +46,20 @@ def shapes_of(run: Run) -> list[Shape]:
     shapes = list(sketch.supports())
     for body, usual in zip(model.bodies, cycle(CYCLE)):
         shapes += sketch.body(body, _color(body) or usual)
+    shapes += [
+        sketch.pin(model.frames[body].translate(*point))
+        for (body, point), axes in sketch.fixed.items()
+        if len(axes) == 2
+    ]
     for constraint in model.constraints:
         shapes += sketch.joint(constraint)
     for force, load in zip(model.forces, model.loads, strict=True):
-        if isinstance(force, e.LineSpring):
+        if isinstance(force, f.LineSpring):
             shapes += sketch.spring(force)
-        elif isinstance(force, e.PointForce | e.PointForceFile):
+        elif isinstance(force, f.PointForce | f.PointForceFile):
             shapes.append(Arrow(load.frame, load.vector, axes=load.axes))  # type: ignore[attr-defined]
+        elif isinstance(force, f.Torque):
+            shapes.append(Moment(model.frames[force.body1], force.fun.expression))
     return shapes
 
 
@@ -74,15 +84,15 @@ class _Sketch:
         self.radii, self.sliders, grounds = {}, {}, []
         for x in (*self.model.constraints, *self.model.forces):
             for body, name in zip(x.bodies, ("sP1", "sP2"), strict=False):
-                if hasattr(x, name) and not isinstance(x, e.TranslationalJoint):
+                if hasattr(x, name) and not isinstance(x, c.TranslationalJoint):
                     self.held[body].append(getattr(x, name))
             grounds += [x.ground] if hasattr(x, "ground") else []
-            if isinstance(x, e.AbsoluteX | e.AbsoluteY) and x.fun.expression.is_number:
-                self.fixed[x.body1, x.sP1].add(int(isinstance(x, e.AbsoluteY)))
-            elif isinstance(x, e.RackPinion):
+            if isinstance(x, c.AbsoluteX | c.AbsoluteY) and x.fun.expression.is_number:
+                self.fixed[x.body1, x.sP1].add(int(isinstance(x, c.AbsoluteY)))
+            elif isinstance(x, c.RackPinion):
                 self.held[x.body1].append(x.sQ1)
                 self.radii[x.body2] = (x.sP2, abs(x.R2))
-            elif isinstance(x, e.TranslationalJoint):
+            elif isinstance(x, c.TranslationalJoint):
                 self.sliders |= {x.body1: x.vP1, x.body2: x.vP2}
         start = [
             self.path(body, point)[0] for body in self.poses for point in [(0, 0), *self.held[body]]
@@ -156,21 +166,25 @@ class _Sketch:
             block = BLOCK * self.size
             yield Box(frame.rotate(math.atan2(y, x)), block, 2 * block / 3, color=color)
 
-    def joint(self, x: e.Constraint) -> Iterator[Shape]:
+    def pin(self, frame: Frame) -> Shape:
+        """Draw a pin; the more bodies share the picture, the smaller."""
+        return Disc(frame, PIN * self.size * min(1, 5 / len(self.poses)), color="ink")
+
+    def joint(self, x: c.Constraint) -> Iterator[Shape]:
         """Draw a pin, a massless link, or the rail that a slider runs on."""
         ends = x.ends(self.frames)
-        if isinstance(x, e.RevoluteJoint):
-            yield Disc(ends[0], PIN * self.size * min(1, 5 / len(self.poses)), color="ink")
-        elif isinstance(x, e.Distance):
+        if isinstance(x, c.RevoluteJoint):
+            yield self.pin(ends[0])
+        elif isinstance(x, c.Distance):
             yield Rod(ends[0], ends[1], PIN * self.size, color="grey")
             yield from self._anchor(x)
-        elif isinstance(x, e.TranslationalJoint):
+        elif isinstance(x, c.TranslationalJoint):
             yield Rod(ends[0], ends[1], PIN * self.size, pins=False, color="grey")
 
-    def spring(self, x: e.LineSpring) -> Iterator[Shape]:
+    def spring(self, x: f.LineSpring) -> Iterator[Shape]:
         """Draw a spring, a damper, both side by side, or the rod of a bare actuator."""
         a, b = x.ends(self.frames)
-        aside = 0.04 * self.size * bool(x.k and x.c)
+        aside = 0.03 * self.size * bool(x.k and x.c)
         if x.k:
             yield Spring(a, b, width=1.3 * aside or None, offset=aside)
         if x.c or not x.k:

@@ -18,10 +18,12 @@ import sympy as sp
 from me314.adm.functions import FUNCTIONS, OPERATORS, Function
 from me314.adm.source import nearest, printable
 from me314.errors import ModelError
-from me314.symbolic import t
+from me314.symbolic import t, tree_size
 
 MOST_CHARACTERS = 10_000
 MOST_NESTING = 32
+#: Some functions use an argument twice, so nesting them doubles an expression again and again.
+MOST_NODES = 10_000
 
 GRAMMAR = r"""
 ?start: either
@@ -165,7 +167,7 @@ def _unknown_names(tree: Any) -> Any:
     while waiting:
         node = waiting.pop()
         if isinstance(node, str):
-            if node.type == "NAME" and node != "t" and node not in _CONSTANTS:  # type: ignore[attr-defined]
+            if getattr(node, "type", "") == "NAME" and node != "t" and node not in _CONSTANTS:
                 yield _misused(node, None)
         elif node.data == "call":
             name, *arguments = node.children
@@ -214,6 +216,9 @@ def _evaluate(node: Any, level: int = 0) -> tuple[Value, int]:
         return _apply(signs[0], FUNCTIONS[signs[0]], *values), depth
     if node.data == "prefixed":  # -x is 0 - x, and ~x is 1 - x
         values.insert(0, float(signs[0] == "~"))
+    if node.data == "sum" and not all(isinstance(x, float) for x in values):
+        terms = [-x if sign == "-" else x for sign, x in zip(["+", *signs], values, strict=True)]
+        return _apply(signs[0], Function(math.fsum, sp.Add), *terms), depth
     result = values[0]
     for sign, value in zip(signs, values[1:], strict=True):
         plain = {"~": "-", "&&": "&", "||": "|"}.get(sign, sign.lstrip("."))
@@ -232,7 +237,9 @@ def _apply(token: Any, function: Function, *values: Value) -> Value:
     try:
         if all(isinstance(value, float) for value in values):
             result = float(function.numeric(*values))
-        elif (result := function.symbolic(*map(exact, values))).has(t):
+        elif tree_size(result := function.symbolic(*map(exact, values))) > MOST_NODES:
+            raise RecursionError
+        elif result.has(t):
             if result.has(sp.zoo, sp.nan):
                 raise ZeroDivisionError
             return result
@@ -240,6 +247,8 @@ def _apply(token: Any, function: Function, *values: Value) -> Value:
             result = float(result.doit())
         if not math.isfinite(result):
             raise OverflowError
+    except RecursionError:
+        raise ExpressionError((token.start_pos, "this is too long or nested too deeply")) from None
     except ZeroDivisionError:
         raise ExpressionError((token.start_pos, "this divides by zero")) from None
     except OverflowError:

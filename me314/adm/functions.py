@@ -10,6 +10,11 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from me314.symbolic import tree_size
+
+#: The most nodes in an expression that SymPy can safely be left to analyse.
+SIMPLE = 12
+
 
 class Function(NamedTuple):
     """What to do with constants, what to do with functions of time, and how many it takes."""
@@ -41,6 +46,23 @@ def _sind(x: float) -> float:
     return math.sin(math.radians(x % 360)) if x % 180 else 0.0
 
 
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """An exact factor would be raised exactly, and a few nested powers would fill the memory."""
+    factor, rest = base.as_coeff_Mul()
+    return sp.Pow(base if abs(factor) == 1 else sp.Float(factor) * rest, exponent, evaluate=False)
+
+
+def _hyperbolic(name: str, from_exp: Callable[[sp.Expr], sp.Expr]) -> Function:
+    """SymPy expands these functions' arguments to learn their sign, so it gets only simple ones."""
+
+    def symbolic(x: sp.Expr) -> sp.Expr:
+        if tree_size(x) <= SIMPLE and len(x.atoms(sp.Function)) < 2 and not x.has(sp.Pow):
+            return getattr(sp, name)(x, evaluate=False)
+        return from_exp(sp.exp(x, evaluate=False))
+
+    return Function(getattr(math, name), symbolic)
+
+
 def _equal(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return _step(a - b, 1) * _step(b - a, 1)
 
@@ -49,10 +71,13 @@ FUNCTIONS = {
     name: Function(getattr(math, name), _held(getattr(sp, name)))
     for name in (
         *("sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "erf", "erfc"),
-        *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+        *("asinh", "acosh", "atanh"),
     )
 }
 FUNCTIONS |= {
+    "sinh": _hyperbolic("sinh", lambda e: (e - 1 / e) / 2),
+    "cosh": _hyperbolic("cosh", lambda e: (e + 1 / e) / 2),
+    "tanh": _hyperbolic("tanh", lambda e: 1 - 2 / (e * e + 1)),
     "sec": Function(lambda x: 1 / math.cos(x), _held(sp.sec)),
     "csc": Function(lambda x: 1 / math.sin(x), _held(sp.csc)),
     "cot": Function(lambda x: 1 / math.tan(x), _held(sp.cot)),
@@ -68,9 +93,9 @@ FUNCTIONS |= {
     ),
     "deg2rad": Function(math.radians, lambda x: x * _DEGREE),
     "rad2deg": Function(math.degrees, lambda x: x / _DEGREE),
-    "sqrt": Function(math.sqrt, _held(sp.sqrt)),
-    "power": Function(math.pow, _held(sp.Pow), 2),
-    "hypot": Function(math.hypot, lambda x, y: _held(sp.sqrt)(x * x + y * y), 2),
+    "sqrt": Function(math.sqrt, lambda x: _power(x, sp.S.Half)),
+    "power": Function(math.pow, _power, 2),
+    "hypot": Function(math.hypot, lambda x, y: _power(_power(x, 2) + _power(y, 2), sp.S.Half), 2),
     "log10": Function(math.log10, lambda x: _log(x) / sp.log(10)),
     "log2": Function(math.log2, lambda x: _log(x) / sp.log(2)),
     "abs": Function(abs, _abs),

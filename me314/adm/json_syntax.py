@@ -91,7 +91,8 @@ class _Reader:
             if not separated:
                 self.source.fault(
                     self.end,
-                    f"a comma is missing here (the next entry is on line {self.source.line(self.at)})",
+                    "a comma is missing here, "
+                    f"before the entry on line {self.source.line(self.at)}",
                 )
             if first == "[":
                 items.append(self.value(depth + 1))

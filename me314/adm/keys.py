@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cache
 
+from me314.adm import constraints as c
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.adm.source import folded
 
 
@@ -89,40 +91,40 @@ MODEL_KEYS = (
 #: The keys that each kind of element keeps, besides its id and name.
 KEYS: dict[type, tuple[Key, ...]] = {
     e.Body: BODY_KEYS,
-    e.AbsoluteX: (_BODY, _POINT, _MOTION),
-    e.AbsoluteY: (_BODY, _POINT, _MOTION),
-    e.AbsoluteAngle: (_BODY, _MOTION),
-    e.AbsoluteDistance: (_BODY, _POINT, _GROUND, _MOTION),
-    e.RelativeX: (*_TWO_POINTS, _MOTION),
-    e.RelativeY: (*_TWO_POINTS, _MOTION),
-    e.RelativeAngle: (_BODY_I, _BODY_J, _MOTION),
-    e.RelativeDistance: (*_TWO_POINTS, _MOTION),
-    e.RevoluteJoint: _TWO_POINTS,
-    e.TranslationalJoint: (
+    c.AbsoluteX: (_BODY, _POINT, _MOTION),
+    c.AbsoluteY: (_BODY, _POINT, _MOTION),
+    c.AbsoluteAngle: (_BODY, _MOTION),
+    c.AbsoluteDistance: (_BODY, _POINT, _GROUND, _MOTION),
+    c.RelativeX: (*_TWO_POINTS, _MOTION),
+    c.RelativeY: (*_TWO_POINTS, _MOTION),
+    c.RelativeAngle: (_BODY_I, _BODY_J, _MOTION),
+    c.RelativeDistance: (*_TWO_POINTS, _MOTION),
+    c.RevoluteJoint: _TWO_POINTS,
+    c.TranslationalJoint: (
         *_TWO_POINTS,
         key("vP1", "vector", "xVprimeI yVprimeI"),
         key("vP2", "vector", "xVprimeJ yVprimeJ"),
     ),
-    e.RackPinion: (
+    c.RackPinion: (
         *_TWO_POINTS,
         key("sQ1", "vector", "xQprimeI yQprimeI"),
         key("theta1", "number", "thetaI"),
         key("theta2", "number", "thetaJ"),
         key("R2", "number", "RadiusJ"),
     ),
-    e.PointForce: (
+    f.PointForce: (
         _BODY,
         key("funX", "formula", "Fx"),
         key("funY", "formula", "Fy"),
         _FRAME,
         _POINT,
     ),
-    e.PointForceFile: (_BODY, key("mfile", "text", "mfile"), _FRAME, _POINT),
-    e.Torque: (_BODY, key("fun", "formula", "n")),
-    e.TSDA: (*_TWO_POINTS, *_SPRING),
-    e.GroundTSDA: (_BODY_I, _POINT_I, _GROUND, *_SPRING),
-    e.RSDA1: (_BODY, *_COIL),
-    e.RSDA2: (_BODY_I, _BODY_J, *_COIL),
+    f.PointForceFile: (_BODY, key("mfile", "text", "mfile"), _FRAME, _POINT),
+    f.Torque: (_BODY, key("fun", "formula", "n")),
+    f.TSDA: (*_TWO_POINTS, *_SPRING),
+    f.GroundTSDA: (_BODY_I, _POINT_I, _GROUND, *_SPRING),
+    f.RSDA1: (_BODY, *_COIL),
+    f.RSDA2: (_BODY_I, _BODY_J, *_COIL),
 }
 
 #: Keys that files hold, but that an element has no field for. The reader checks or uses them.
@@ -130,18 +132,18 @@ _OFFSET = replace(_GROUND, aliases=(), optional=ANYWHERE)
 _IDLE_POINT = replace(_POINT, optional=ANYWHERE)
 _IDLE_MOTION = replace(_MOTION, optional=ANYWHERE)
 SPARE_KEYS: dict[type, tuple[Key, ...]] = {
-    **dict.fromkeys((e.AbsoluteX, e.AbsoluteY), (_OFFSET,)),
-    **dict.fromkeys((e.AbsoluteAngle, e.Torque, e.RSDA1), (_IDLE_POINT,)),
-    **dict.fromkeys((e.RevoluteJoint, e.TranslationalJoint, e.RackPinion), (_IDLE_MOTION,)),
+    **dict.fromkeys((c.AbsoluteX, c.AbsoluteY), (_OFFSET,)),
+    **dict.fromkeys((c.AbsoluteAngle, f.Torque, f.RSDA1), (_IDLE_POINT,)),
+    **dict.fromkeys((c.RevoluteJoint, c.TranslationalJoint, c.RackPinion), (_IDLE_MOTION,)),
 }
 
 #: Every name for a kind of element.
-KINDS: dict[str, type] = {kind.__name__: kind for kind in KEYS if kind is not e.GroundTSDA} | {
-    "Force": e.PointForce,
-    "TSDA1": e.GroundTSDA,
-    "TSDA2": e.TSDA,
-    "Revolute": e.RevoluteJoint,
-    "Translational": e.TranslationalJoint,
+KINDS: dict[str, type] = {kind.__name__: kind for kind in KEYS if kind is not f.GroundTSDA} | {
+    "Force": f.PointForce,
+    "TSDA1": f.GroundTSDA,
+    "TSDA2": f.TSDA,
+    "Revolute": c.RevoluteJoint,
+    "Translational": c.TranslationalJoint,
 }
 _FOLDED_KINDS = {folded(name): kind for name, kind in KINDS.items()}
 

@@ -12,7 +12,9 @@ from typing import Any
 import sympy as sp
 
 from me314.adm import analysis, applied, writing
+from me314.adm import constraints as c
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.adm.run import Run
 from me314.adm.settings import Settings
 from me314.bodies import Body
@@ -35,8 +37,8 @@ class Model:
     name: str = ""
     gravity: e.Point = GRAVITY
     bodies: tuple[e.Body, ...] = ()
-    constraints: tuple[e.Constraint, ...] = ()
-    forces: tuple[e.Force, ...] = ()
+    constraints: tuple[c.Constraint, ...] = ()
+    forces: tuple[f.Force, ...] = ()
     xlim: e.Point | None = None
     ylim: e.Point | None = None
     background: e.Triple | None = None

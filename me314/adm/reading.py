@@ -8,7 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from me314.adm import constraints as c
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.adm.dialects import SECTIONS, split
 from me314.adm.expressions import ExpressionError, Formula
 from me314.adm.keys import MODEL_KEYS, SPARE_KEYS, keys_of
@@ -72,8 +74,8 @@ Entry = tuple[type, Fields, int]
 def _read(source: Source, dialect: str, kind: type, table: Node) -> Entry:
     given = {folded(name.value): value.value for name, value in table.value}
     if not given.keys() & {"bodyj", "body2", "xpprimej", "ypprimej"}:
-        kind = e.GroundTSDA if kind is e.TSDA else kind
-    title = "Force" if (kind, dialect) == (e.PointForce, "lines") else kind.__name__
+        kind = f.GroundTSDA if kind is f.TSDA else kind
+    title = "Force" if (kind, dialect) == (f.PointForce, "lines") else kind.__name__
     number = given.get("id")
     what = title.removeprefix("Ground") + (
         f" {printable(number[:12])}" if isinstance(number, str) else ""
@@ -87,7 +89,7 @@ def _check_ids(source: Source, dialect: str, read: list[Entry]) -> None:
     for kind, fields, _ in read:
         if (number := fields.values.get("id")) is None:
             continue
-        at, own = fields.places["id"], e.TSDA if kind is e.GroundTSDA else kind
+        at, own = fields.places["id"], f.TSDA if kind is f.GroundTSDA else kind
         group = next(base for base in SECTIONS.values() if issubclass(kind, base))
         same_kind, same_group = (first.setdefault((x, number), at) for x in (own, group))
         if same_group != at:  # a block's kind and id name it together, so there it is harmless
@@ -118,9 +120,9 @@ def _check_bodies(source: Source, dialect: str, read: list[Entry]) -> None:
 def _build(source: Source, kind: type, fields: Fields, at: int) -> e.Element:
     values = {name: tuple(x) if isinstance(x, list) else x for name, x in fields.values.items()}
     spare = {key.field: values.pop(key.field, None) for key in SPARE_KEYS.get(kind, ())}
-    if issubclass(kind, e.Driver):
+    if issubclass(kind, c.Driver):
         values.setdefault("fun", Formula("0"))
-    if spare.get("ground") and (offset := spare["ground"][kind is e.AbsoluteY]):
+    if spare.get("ground") and (offset := spare["ground"][kind is c.AbsoluteY]):
         motion = values["fun"].text
         try:
             values["fun"] = Formula(f"{offset!r}" + f" + ({motion})" * (motion != "0"))
@@ -129,7 +131,8 @@ def _build(source: Source, kind: type, fields: Fields, at: int) -> e.Element:
     if spare.get("fun") and spare["fun"].expression != 0:
         source.fault(
             fields.places["fun"],
-            f"a {kind.__name__} cannot be driven: write NONE here, and add a driver such as RelativeAngle or RelativeDistance",
+            f"a {kind.__name__} cannot be driven: write NONE here, and add a driver "
+            "such as RelativeAngle or RelativeDistance",
         )
     if kind is e.Body and "jbar" not in values:
         source.doubt(at, f"Body {values['id']} has no Inertia, so it is taken as a point mass")

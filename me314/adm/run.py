@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from me314.adm import constraints as c
 from me314.adm import elements as e
 from me314.adm.writing import aligned
 from me314.errors import ModelError, listing
@@ -74,13 +75,13 @@ class ModelStates(States):
         Times the rate of ``fun``, it is the power that the driver supplies.
         """
         i = e.find(self.model.constraints, driver, "constraint")
-        if not isinstance(constraint := self.model.constraints[i], e.Driver):
+        if not isinstance(constraint := self.model.constraints[i], c.Driver):
             raise ModelError(f"{self.model.place(constraint)} drives nothing; ask for its reaction")
         return self._own_multipliers(i).T[0]
 
 
 class Run(ModelStates, Trajectory):
-    """A whole run of a ``model``, with its ``settings``. The coordinates are in the file's order."""
+    """A whole run of a ``model``, with its ``settings``. The bodies are in the file's order."""
 
     def __init__(self, run: Trajectory, model: Model, settings: Settings) -> None:
         vars(self).update(vars(run))
@@ -94,7 +95,7 @@ class Run(ModelStates, Trajectory):
 
     @cached_property
     def degrees_of_freedom(self) -> int:
-        """How many independent ways the mechanism can move at the start; 0 if it is fully driven."""
+        """In how many ways the mechanism can move at the start; 0 if it is fully driven."""
         return self.equations.degrees_of_freedom(self.q[0], self.t[0])
 
     @cached_property
@@ -105,7 +106,7 @@ class Run(ModelStates, Trajectory):
         return shapes_of(self)
 
     def animate(self, **options: Any) -> Animation:
-        """Animate the file's ``vis`` section, or a sketch. It takes :func:`me314.animate`'s options."""
+        """Animate the file's ``vis`` section, or a sketch, with :func:`me314.animate`'s options."""
         from me314.adm.drawing import look_of
         from me314.viz.animation import animate
 
@@ -163,8 +164,8 @@ class Run(ModelStates, Trajectory):
         return "\n".join([*lines, "", str(self.audit())])
 
 
-def _moves(constraint: e.Constraint) -> bool:
-    return isinstance(constraint, e.Driver) and not constraint.fun.expression.is_number
+def _moves(constraint: c.Constraint) -> bool:
+    return isinstance(constraint, c.Driver) and not constraint.fun.expression.is_number
 
 
 def _table(title: str, headings: str, elements: Any, values: Any) -> list[str]:

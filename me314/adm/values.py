@@ -25,7 +25,7 @@ _RECTANGLE = (
 
 
 class Fields:
-    """The ``values`` of a table's keys, by field. Faults go to the source, and make it not ``whole``.
+    """A table's ``values``, by field. Faults go to the source, and then it is not ``whole``.
 
     ``what`` names the table in messages. If it is ``lenient``, an unknown key that is not a slip
     for a known one is only a warning.
@@ -88,7 +88,8 @@ class Fields:
             line = self._source.line(earlier.at)
             self.fault(
                 name.at,
-                f"duplicate key {brief(name)} in {self._what}: line {line} gives it already; remove one",
+                f"duplicate key {brief(name)} in {self._what}: "
+                f"line {line} gives it already; remove one",
             )
             return
         self._given[entry.field, part] = name

@@ -10,7 +10,9 @@ from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from me314.adm import constraints as c
 from me314.adm import elements as e
+from me314.adm import forces as f
 from me314.adm.dialects import SECTIONS
 from me314.adm.expressions import Formula
 from me314.adm.keys import ID, KEYS, MODEL_KEYS, NAME, Key
@@ -46,7 +48,7 @@ def to_lines(model: Model) -> str:
     """Write the line dialect."""
     blocks = [list(_lines(model, MODEL_KEYS))]
     for element in (*model.bodies, *model.constraints, *model.forces):
-        kind = "Force" if isinstance(element, e.PointForce) else element.kind
+        kind = "Force" if isinstance(element, f.PointForce) else element.kind
         blocks.append([f"{kind}: {element.id}", *_lines(element, (NAME, *KEYS[type(element)]))])
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
@@ -89,7 +91,7 @@ def _object(element: e.Element) -> dict[str, Any]:
     if not isinstance(element, e.Body):
         members["type"] = element.kind
     members |= _members(element, KEYS[type(element)])
-    if isinstance(element, e.Constraint):
+    if isinstance(element, c.Constraint):
         members.setdefault("fun", "NONE")  # other programs expect it on a joint too
     return members
 
