@@ -76,20 +76,34 @@ class Difference:
         if c is not None and abs(c - 1) > ROUGHLY:
             yield Finding("factor", f"{what} is off by a constant factor.")
 
+    def share(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return what a block takes away from the seen and the wanted values."""
+        (seen, wanted), (seen_left, wanted_left) = self.block(""), self.block(name)
+        return seen - seen_left, wanted - wanted_left
+
+    def flipped(self, name: str) -> bool:
+        """Tell whether the terms that a block takes away have the wrong sign."""
+        seen, wanted = self.share(name)
+        telling = (np.abs(wanted) > 10 * ROUGHLY * self.scale).any()
+        return bool(telling) and alike(-seen, wanted, self.scale)
+
     def terms(self, what: str = "The answer") -> Iterator[Finding]:
         """Find the terms in which it is wrong."""
-        names = [
-            spoken(block.removeprefix("without "))
-            for block in self.points.blocks
-            if block.startswith("without ") and self.right_in(block)
-        ]
-        if names:
-            names = ["g"] if "g" in names else names[:3]
-            yield Finding("terms", f"{what} is right except for the terms in {listing(names)}.")
+        blocks = [x for x in self.points.blocks if x.startswith("without ") and self.right_in(x)]
+        blocks = ["without g"] if "without g" in blocks else blocks[:3]
+        where = ""
+        if blocks:
+            names = listing(spoken(block.removeprefix("without ")) for block in blocks)
+            where = f"is right except for the terms in {names}"
+            if all(map(self.flipped, blocks)):
+                where += ", which have the wrong sign"
+            elif all(alike(self.share(x)[0], 0 * self.block(x)[0], self.scale) for x in blocks):
+                where += ", which are missing"
         if self.right_in("rest"):
-            yield Finding(
-                "at-rest", f"{what} is right only at rest: check the terms with velocities."
-            )
+            message = f"{what} is right only at rest: check the terms with velocities."
+            yield Finding("at-rest", f"{message} It {where}." if where else message)
+        if where:
+            yield Finding("terms", f"{what} {where}.")
 
     def remainder(self, what: str = "The answer") -> Iterator[Finding]:
         """Say the little that can be said when no pattern fits."""

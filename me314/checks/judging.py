@@ -43,7 +43,7 @@ def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
         for number, mistake in enumerate(key.mistakes, 1):
             if mistake["seen"] == seen:
                 return Verdict("invalid", mistake["hint"], mistake["credit"], f"mistake-{number}")
-        name = next((name for name in ("blank", "forbidden") if seen.get(name)), "invalid")
+        name = next((name for name in ("blank", "forbidden", "slow") if seen.get(name)), "invalid")
         return Verdict("invalid", message, 0.0, name)
     suspect = Verdict("invalid", str(seen.get("suspect"))[:LONGEST_MESSAGE], 0.0, "invalid")
     if key.rules.get("form_only"):
@@ -51,14 +51,15 @@ def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
     if kind.same(seen, key.expected, probe, key.rules):
         return Verdict("correct", "Correct.", 1.0, "correct")
     wrong = [name for name in key.follows if name in earlier and _went_astray(earlier[name])]
+    those = f"your answer{'s' * (len(wrong) > 1)} to {listing(wrong)}" if wrong else ""
     if wrong and seen.get("follows") is True and _is_complete(seen, key.expected):
-        message = f"This follows correctly from your answer to {listing(wrong)}, which is wrong."
+        message = f"This follows correctly from {those}. The earlier mistake costs points once."
         return Verdict("correct", message, 1.0, "follow-through")
     note = ""
     if wrong and "follow" not in key.inputs:
         note = (
-            f" Your answer to {listing(wrong)} is not right yet; if this one follows correctly "
-            "from it, it will keep its points."
+            f" This builds on {those}, so mend the earlier mistake first. If it follows "
+            "correctly from your own work, it keeps its points at grading."
         )
     for number, mistake in enumerate(key.mistakes, 1):
         if "invalid" not in mistake["seen"] and kind.same(seen, mistake["seen"], probe, key.rules):
@@ -68,7 +69,9 @@ def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
         return suspect
     plain = Finding("wrong", "The answer is not right.")
     found = next(kind.diagnose(seen, key.expected, probe, key.rules), plain)
-    return Verdict(found.status, found.message[:LONGEST_MESSAGE] + note, found.credit, found.name)
+    if note and found.status == "incorrect":  # a diagnosis would be of the earlier mistake
+        return Verdict("incorrect", note.strip(), found.credit, "builds-on")
+    return Verdict(found.status, found.message[:LONGEST_MESSAGE], found.credit, found.name)
 
 
 def _went_astray(verdict: Verdict) -> bool:
@@ -79,9 +82,8 @@ def _is_complete(seen: Json, expected: Json) -> bool:
     """Refuse follow-through from an answer so empty that it makes the next one trivial."""
     needed = {label for label in expected.get("uses", []) if order_of(label) >= 0}
     present = needed & set(seen.get("uses", []))
-    return 2 * len(present) > len(needed) - (not needed) and seen.get("free") == expected.get(
-        "free"
-    )
+    enough = not needed or 2 * len(present) > len(needed)
+    return enough and seen.get("free") == expected.get("free")
 
 
 def _form(key: Key, seen: Json) -> Verdict:

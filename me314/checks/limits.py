@@ -63,7 +63,8 @@ def limited(work: Callable[[], Json], seconds: float, apart: bool = False) -> Js
 
 
 def _too_slow(seconds: float) -> Json:
-    return {"invalid": f"The answer did not finish in {seconds:g} s. Is there an endless loop?"}
+    why = "Is there an endless loop, or a simplify or solve that never returns?"
+    return {"invalid": f"The answer did not finish in {seconds:g} s. {why}", "slow": True}
 
 
 def _guarded(work: Callable[[], Json]) -> Json:

@@ -69,11 +69,18 @@ def _follows(answer: Any, seen: Json, inputs: Json, namespace: Mapping[str, Any]
     own = own() if inputs["follow"].startswith("def ") else own
     kind, rules = kinds.KINDS[probe["kind"]], inputs["follow_rules"]
     try:
-        if "surfaces" in probe:  # its points lie on the reference's surface, so draw new ones
+        if "surfaces" not in probe and _agree(seen, kind.observe(own, probe), probe, rules):
+            return {"follows": True}
+        if "surfaces" in probe or probe.get("constrained"):
+            # The points lie on the reference's surface, and not on the student's: draw new ones.
             draw = Draw(probe["seed"], 24)
             probe, rules = kinds.design(probe["kind"], own, draw, {"q": probe["q"]})
-            seen = kind.observe(answer, probe)
-        wanted = kind.observe(own, probe)
+            ours, theirs = (kind.observe(x, probe) for x in (answer, own))
+            return {"follows": _agree(ours, theirs, probe, rules)}
     except (CheckError, Invalid):
-        return {}
-    return {"follows": "fault" not in wanted and kind.same(seen, wanted, probe, rules)}
+        pass
+    return {}
+
+
+def _agree(seen: Json, wanted: Json, probe: Json, rules: Json) -> bool:
+    return "fault" not in wanted and kinds.KINDS[probe["kind"]].same(seen, wanted, probe, rules)

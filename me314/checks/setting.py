@@ -10,7 +10,7 @@ import numpy as np
 
 from me314.checks import answers
 from me314.checks.arithmetic import evaluate, rough
-from me314.checks.points import SPREADS, Draw, natural_domain
+from me314.checks.points import SPREADS, Draw, Points, natural_domain
 from me314.checks.reading import Reader
 from me314.checks.searching import Table, beside_switches, gather, settle
 from me314.checks.tape import TIME, Tape, base_of, order_of
@@ -73,7 +73,8 @@ class Setting:
         """
         names, tape, draw = self.names(physical), self.tape, self.draw
         stages = [stage for stage in stages if stage[0]]
-        bound = tape.labels([row for rows, _ in stages for row in rows])
+        bonds = [row for rows, _ in stages for row in rows]
+        bound = tape.labels(bonds)
         labels = sorted({*tape.labels(formulas), *bound, TIME})
 
         def suitable(table: Table) -> np.ndarray:
@@ -98,7 +99,7 @@ class Setting:
                 good = suitable(more)
                 table = {x: np.concatenate([table[x], more[x][good]]) for x in labels}
         stored = labels if attempts > 1 or len(table[TIME]) > draw.count else moved
-        return {
+        probe = {
             "seed": draw.seed,
             "count": len(table[TIME]),
             "names": names,
@@ -106,8 +107,9 @@ class Setting:
             "plain": self.plain,
             "table": {label: table[label].tolist() for label in stored},
             "moved": moved,
-            "blocks": [block for block in blocks if not _disturbs(block, bound)],
+            "blocks": list(blocks),
         }
+        return probe | {"blocks": _undisturbed(tape, bonds, probe)}
 
     def _rivals(self) -> list[int]:
         """Read the other answers that the points should tell from the reference."""
@@ -125,11 +127,14 @@ def _imaginary(tape: Tape, formulas: Sequence[int]) -> bool:
     return any(step.operation == "power" and step.operands == (tape.minus_one,) for step in steps)
 
 
-def _disturbs(block: str, bound: list[str]) -> bool:
-    """Tell whether a block would take the points off their constraints."""
-    if block.startswith("without "):
-        return block.removeprefix("without ") in bound
-    return bool(bound) and (block not in ("rest", "still") or TIME in bound)
+def _undisturbed(tape: Tape, rows: list[int], probe: Json) -> list[str]:
+    """Keep the blocks that leave the points on their constraints."""
+    if not rows:
+        return probe["blocks"]
+    points = Points(probe)
+    value, noise = evaluate(tape, rows, points, 0, probe["moved"], crumbs=0.0)
+    held = (np.abs(value) <= 100 * noise).all(axis=0)
+    return [name for name, columns in points.blocks.items() if held[columns].all()]
 
 
 def usual_blocks(tape: Tape, formulas: Sequence[int]) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from me314.checks import answers
 from me314.checks.arithmetic import Numbers, evaluate, rough, typical
-from me314.checks.differences import Difference, alike, factor, only
+from me314.checks.differences import Difference, alike, only
 from me314.checks.elimination import linear_parts, solve
 from me314.checks.kinds.kind import Kind
 from me314.checks.multipliers import chosen, guesses, holds, integrated
@@ -203,18 +203,30 @@ def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Fin
             "repeats the others.",
         )
     difference = Difference(seen, wanted, probe)
-    where, inertia_right = _wrong_rows(seen, wanted, difference)
+    errors = _errors(seen, wanted)
+    where = only(~errors.any(axis=1), "row")
     if seen.get("fault") == "clash":
         yield Finding("clash", f"The equations contradict each other. {where}".strip())
-    if factor(difference.seen, difference.wanted) is not None and alike(
-        -difference.seen, difference.wanted
-    ):
+    if difference.wanted.any() and alike(-difference.seen, difference.wanted):
         yield Finding(
             "sign", "Every acceleration has the wrong sign. Check the sign between the two terms."
         )
     yield from difference.overall("Each acceleration")
-    for name, message, *_ in difference.terms("The answer"):
-        yield Finding(name, f"{message} {where}".strip())
+    terms = next(difference.terms("The answer"), None)
+    if errors.any(axis=1).sum() == 2 and alike(
+        errors.sum(axis=0), 0 * errors[0], np.abs(errors).max(axis=0)
+    ):
+        message = "One row has what another lacks. Which coordinate does each force do work on?"
+        yield Finding("misplaced", f"{message} {terms.message}" if terms else message)
+    if terms:
+        yield Finding(terms.name, f"{terms.message} {where}".strip())
+    at_rest = difference.block("rest")
+    if difference.flipped("without g") or (at_rest[1].any() and alike(-at_rest[0], at_rest[1])):
+        yield Finding(
+            "potential-sign",
+            "The forces that depend on position have the wrong sign, and more is wrong in motion. "
+            "Check the sign between the two terms of the Euler-Lagrange equation.",
+        )
     if where:
         yield Finding("rows", where)
     wrong = [
@@ -222,23 +234,30 @@ def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Fin
     ]
     if 0 < len(wrong) < len(probe["q"]):
         yield Finding("rows", f"Only the acceleration of {listing(wrong)} comes out wrong.")
-    if inertia_right:
+    if _same_inertia(seen, wanted):
         yield Finding("forcing", "The mass matrix is right, but the other terms are not.")
     yield from difference.remainder()
 
 
-def _wrong_rows(seen: Json, wanted: Json, difference: Difference) -> tuple[str, bool]:
-    """Find the student's rows that the true accelerations do not satisfy."""
-    if "parts" not in seen or wanted["free"]:
-        return "", False
-    n = len(difference.wanted)
-    parts = np.array(seen["parts"], dtype=float).reshape(-1, n + 1, BLOCK)
-    terms = parts * np.vstack([loaded(wanted).value[:, :BLOCK], np.ones(BLOCK)])
-    right = (np.abs(terms.sum(axis=1)) <= 1e-7 * np.abs(terms).sum(axis=1)).all(axis=1)
+def _parts(seen: Json) -> np.ndarray:
+    """Return the student's rows as coefficients and a constant term, at a few points."""
+    return np.array(seen.get("parts", []), dtype=float).reshape(-1, len(seen["values"]) + 1, BLOCK)
+
+
+def _errors(seen: Json, wanted: Json) -> np.ndarray:
+    """Put the true accelerations into the student's rows. A row that they satisfy gives zeros."""
+    if wanted["free"]:
+        return np.zeros((0, BLOCK))
+    terms = _parts(seen) * np.vstack([loaded(wanted).value[:, :BLOCK], np.ones(BLOCK)])
+    errors = terms.sum(axis=1)
+    return np.where(np.abs(errors) <= 1e-7 * np.abs(terms).sum(axis=1), 0.0, errors)
+
+
+def _same_inertia(seen: Json, wanted: Json) -> bool:
+    ours = _parts(seen)[:, :-1].reshape(-1, BLOCK)
     theirs = np.array(wanted.get("inertia", []), dtype=float)
-    ours = parts[:, :n].reshape(-1, BLOCK)
-    inertia = ours.shape == theirs.shape and n > 1 and typical(ours).std() > 0
-    return only(right, "row"), bool(inertia and (alike(ours, theirs) or alike(-ours, theirs)))
+    telling = ours.shape == theirs.shape and len(ours) > 1 and typical(ours).std() > 0
+    return bool(telling and (alike(ours, theirs) or alike(-ours, theirs)))
 
 
 def keep(observation: Json, public: bool) -> Json:

@@ -73,7 +73,7 @@ def _call(function: Any, arguments: Any) -> Json:
         value = function(*arguments)
     except (Exception, SystemExit) as error:
         names = [parent.__name__ for parent in type(error).__mro__]
-        return {"raises": names[:8], "text": str(error)[:200]}
+        return {"raises": names[:8], "text": " ".join(str(error)[:200].split())}
     return _described(value, [MOST_PARTS], 0)
 
 
@@ -175,7 +175,7 @@ def _fault(ours: Json, theirs: Json, rules: Json, floor: float, place: str = "")
     if ours.keys() != theirs.keys() or ours.get("shape") != theirs.get("shape"):
         turned = ours.get("shape", [])[::-1] == theirs.get("shape") and "shape" in ours
         wanted = "True or False" if isinstance(theirs.get("plain"), bool) else _in_words(theirs)
-        message = f"For {where} the function gives {_in_words(ours)}, where {wanted} is wanted."
+        message = f"For {where} the function gives {_in_words(ours)}, but should give {wanted}."
         name = "transposed" if turned else "shape"
         return Finding(name, message + " Is it transposed?" * turned, "invalid")
     if "numbers" in theirs:
@@ -233,12 +233,27 @@ def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Fin
             c is None and len(ours[case]) > 1
         ):
             yield Finding("order", "The function gives the right numbers in the wrong order.")
+    if first.name == "shape" and len(set(map(len, theirs))) > 1:  # so the length is a result
+        first = _miscounted(ours, theirs) or first
     message = first.message
     if 0 < (passed := faults.count(None)) < len(faults):
         message += f" It is right on {passed} of the {len(faults)} inputs tried."
     if rules["show"] and first.name != "blank":
         message += f" Try it on ({_shown(probe['calls'][case])[1:-1]})."
     yield Finding(first.name, message, first.status)
+
+
+def _miscounted(ours: list[np.ndarray], theirs: list[np.ndarray]) -> Finding | None:
+    """Diagnose a function that picks things out, such as the contacts that are closing."""
+    pairs = list(zip(ours, theirs, strict=True))
+    if all(np.array_equal(a, b[:1]) for a, b in pairs):
+        return Finding("only-first", "The function stops at the first, but there may be several.")
+    excess = {int(np.sign(len(a) - len(b))) for a, b in pairs} - {0}
+    if excess == {-1}:
+        return Finding("too-few", "The function misses some. Is its condition too strict?")
+    if excess == {1}:
+        return Finding("too-many", "The function finds too many. Is a condition missing?")
+    return Finding("count", "The result has the wrong number of entries.") if excess else None
 
 
 def _shown(data: Any) -> str:

@@ -164,7 +164,7 @@ def _inertia(seen: Json, wanted: Json, n: int) -> Iterator[Finding]:
             "kinetic-high",
             "There is too much of it. Is each 1/2 there, and each inertia about the mass centre?",
         )
-    if n > 1:
+    if not alike(ours * (1 - np.eye(n)), theirs * (1 - np.eye(n)), np.abs(theirs).max()):
         yield Finding(
             "coupling",
             "The rates are coupled wrongly. Is each angle relative or absolute, and does each "
