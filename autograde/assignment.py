@@ -182,7 +182,7 @@ def companions(folder: Path) -> Files:
 
 def released(course: Course, name: str) -> Assignment:
     """Read an assignment from where nbgrader keeps it, so that either tool may have released it."""
-    sheets = []
+    sheets: list[Sheet] = []
     with course.gradebook() as book:
         try:
             notebooks = book.find_assignment(name).notebooks

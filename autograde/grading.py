@@ -13,7 +13,7 @@ from pathlib import Path
 from autograde.assignment import Assignment, Editions
 from autograde.course import Course, GradingError, Json, load, save, say, write
 from autograde.execution.pools import Outcome, performed
-from autograde.execution.running import Job, Limits
+from autograde.execution.running import Job, Limits, perform
 from autograde.execution.sandbox import UNPROTECTED
 from autograde.files import Files, Unreadable, digest, read_folder
 from autograde.gradebook import Ledger
@@ -137,6 +137,15 @@ def run(
             if not work.waiting:
                 finish(work)
     return failed
+
+
+def grade_one(
+    files: Files, assignment: Assignment, limits: Limits
+) -> tuple[list[Marked], list[str]]:
+    """Grade one submission here and now, and return its notebooks and any reasons for review."""
+    found, reasons = papers(files, assignment)
+    sheets = [marked(x, perform(x.job(assignment, limits))["replies"]) for x in found]
+    return sheets, reasons + [reason for sheet in sheets for reason in sheet.reasons]
 
 
 def _opened(course: Course, student: str, assignment: Assignment) -> tuple[Work, list[Paper]]:

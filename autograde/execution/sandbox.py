@@ -59,7 +59,7 @@ def _arguments(private: Iterable[str], options: set[str]) -> list[str]:
     repositories = {path.parent for path in packages()} - set(libraries())
     covers = {
         path
-        for path in (Path(name).resolve() for name in [*private, *repositories])
+        for path in (Path(name).resolve() for name in [*private, *map(str, repositories)])
         if path.is_dir() and any(top in path.parents for top in [*map(Path, SYSTEM), *shown])
     }
     # A Python under /tmp gets a read-only floor, or a student could swap it for the next one.

@@ -1,0 +1,151 @@
+"""``me314-grade feedback``: a page for each student, with no hidden test and no solution."""
+
+from __future__ import annotations
+
+import functools
+import html
+import json
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from autograde.assignment import Editions, Sheet
+from autograde.course import Course, Json, say, write
+from autograde.gradebook import Ledger, Question
+from autograde.markup import clean, mathml, pictures, rendered
+from autograde.pages import page
+from autograde.standings import Standing, standings
+
+LONGEST_CODE = 50_000  # characters shown of one cell
+
+
+class Result(NamedTuple):
+    question: str
+    anchor: str
+    points: float | None
+    most: float
+    message: str
+
+    @property
+    def kind(self) -> str:
+        if self.points is None:
+            return "unmarked"
+        return "full" if self.points >= self.most else "part" if self.points else "none"
+
+
+def write_feedback(course: Course, name: str) -> int:
+    """Write the pages, and return how many. Whoever is pending has none, not an outdated one."""
+    editions, count = Editions(course, name), 0
+    with course.gradebook() as book:
+        comments = Ledger(book, name).comments()
+    submitted = set(course.students(name))
+    for standing in standings(course, name):
+        student = standing.student
+        path = course.folder("feedback", name, student) / f"{name}.html"
+        if standing.status == "pending":
+            path.unlink(missing_ok=True)
+            say(f"{student} is pending, and has no page yet.")
+        elif student in submitted:
+            results, own, notebooks = _results(standing), comments.get(student, {}), []
+            for sheet in editions[student].sheets:
+                file = course.folder("autograded", name, student) / f"{sheet.name}.ipynb"
+                if file.exists():
+                    cells = json.loads(file.read_bytes())["cells"]
+                    notebooks.append(list(_cells(cells, sheet, results, own)))
+            text = page(
+                "feedback.html",
+                name=name,
+                who=standing.person.name or student,
+                standing=standing,
+                results=list(results.values()),
+                notebooks=notebooks,
+                colours=_colours(),
+            )
+            write(path, text)
+            count += 1
+    return count
+
+
+@functools.cache
+def _colours() -> str:
+    return "\n".join(HtmlFormatter().get_token_style_defs(".code"))
+
+
+def _results(standing: Standing) -> dict[Question, Result]:
+    results = {}
+    for number, mark in enumerate(standing.marks, 1):
+        question = mark.notebook, mark.question
+        points, message = standing.points[question], mark.message
+        if points is None:
+            message = f"{message} Still to be marked by hand."
+        elif mark.points is None:
+            message = "Marked by hand."
+        elif points != mark.points:
+            message = f"Marked by hand. The automatic check said: {message}"
+        results[question] = Result(mark.question, f"q{number}", points, mark.most, message.strip())
+    return results
+
+
+@functools.lru_cache(maxsize=256)
+def _code(source: str) -> str:
+    coloured = highlight(source[:LONGEST_CODE], PythonLexer(), HtmlFormatter(nowrap=True))
+    return f"<pre>{coloured}</pre>" if source.strip() else ""
+
+
+_given_prose = functools.lru_cache(maxsize=256)(rendered)
+
+
+def _cells(
+    cells: list[Json], sheet: Sheet, results: dict[Question, Result], comments: dict[Question, str]
+) -> Iterator[Json]:
+    """Show a locked cell as it was handed out, and nothing that a test has printed."""
+    parts = {part.name: part for part in sheet.parts if part.name}
+    for cell in cells:
+        label = cell["metadata"].get("nbgrader", {}).get("grade_id", "")
+        part, question = parts.get(label), (sheet.name, label)
+        if label and part is None:  # of another release, so we cannot tell what it hides
+            continue
+        locked = part is not None and part.is_locked
+        source = part.shown if part and locked else "".join(cell["source"])
+        if cell["cell_type"] != "markdown":
+            text = "" if part and part.key else _code(source)
+        elif locked or not cell.get("attachments"):
+            text = _given_prose(source)
+        else:
+            text = rendered(source, cell["attachments"])
+        outputs = [] if part and part.is_test else cell.get("outputs", [])
+        yield {
+            "kind": "prose" if cell["cell_type"] == "markdown" else "code",
+            "own": bool(part and part.is_answer),
+            "text": text,
+            "outputs": [shown for output in outputs if (shown := _output(output))],
+            "result": results.get(question),
+            "comment": rendered(comments[question]) if question in comments else "",
+        }
+
+
+def _output(output: Json) -> str:
+    """Show the richest form of an output. It is cleaned again, since other tools write here too."""
+
+    def plain(text: str | list[str], style: str = "") -> str:
+        text = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", "".join(text))
+        return f'<pre class="{style}">{html.escape(text)}</pre>'
+
+    if output["output_type"] == "stream":
+        return plain(output["text"])
+    if output["output_type"] == "error":
+        return plain(output["traceback"][-1:] or output["ename"], "error")
+    for mime, packed in pictures(output["data"]).items():
+        return f'<img alt="A figure" src="data:{mime};base64,{packed}">'
+    data = {mime: "".join(text) for mime, text in output["data"].items() if mime[:5] == "text/"}
+    if latex := data.get("text/latex", "").strip():
+        if "$" not in (bare := latex.strip("$")):
+            return clean(mathml(bare))
+        return rendered(latex)
+    if "text/markdown" in data:
+        return rendered(data["text/markdown"])
+    return clean(data["text/html"]) if "text/html" in data else plain(data.get("text/plain", ""))
