@@ -4,7 +4,7 @@ import numpy as np
 import sympy as sp
 
 # No contender's imports are timed, and SymPy puts some off until its first sum.
-sp.Symbol("x") + 1  # noqa: B018
+sp.Symbol("x") + 1
 
 TOLERANCE = 1e-9
 SAMPLES = 601

@@ -22,7 +22,7 @@ OTHERS = {"student_chain": "solve, RK4", "lagrange_chain": "LagrangesMethod", "p
 
 
 class Contender:
-    """Names a function without importing it here: a process's peak memory starts as its parent's."""
+    """Names a function that only the fresh process imports, so that this one stays small."""
 
     def __init__(self, module: str, name: str) -> None:
         self.module, self.name = f"benchmarks.{module}", name

@@ -42,8 +42,8 @@ _LAZY = {
     "me314.viz": [
         *("animate", "diagram", "explore", "explore_frames"),
         *("plot", "plot_energy", "plot_phase", "plot_reaction"),
-        *("Angle", "Arrow", "Axes", "Box", "Cylinder", "Damper", "Disc", "Label"),
-        *("Pivot", "Polygon", "Rod", "Sphere", "Spring", "Trace", "Wall"),
+        *("Angle", "Arrow", "Axes", "Box", "Curve", "Cylinder", "Damper", "Disc", "Label"),
+        *("Moment", "Pivot", "Polygon", "Rod", "Sphere", "Spring", "Trace", "Wall"),
     ],
 }
 

@@ -6,6 +6,8 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -45,7 +47,25 @@ def as_expression(value: Any, what: str = "this") -> sp.Expr:
         expression = None
     if not isinstance(expression, sp.Expr):
         raise ModelError(f"{what} must be a number or a SymPy expression, not {value!r:.60}")
-    return fold(expression, _carry_out) if expression.args else expression
+    return _worked_out(_Same(expression)) if expression.args else expression
+
+
+@dataclass(frozen=True)
+class _Same:
+    """Equal only for the very same object. SymPy's own comparison walks the whole tree."""
+
+    expression: sp.Expr
+
+    def __eq__(self, other: Any) -> bool:
+        return self.expression is other.expression
+
+    def __hash__(self) -> int:
+        return id(self.expression)
+
+
+@lru_cache(maxsize=4096)
+def _worked_out(key: _Same) -> sp.Expr:
+    return fold(key.expression, _carry_out)
 
 
 def _carry_out(node: sp.Basic, arguments: list[sp.Basic]) -> sp.Basic:

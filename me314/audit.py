@@ -114,30 +114,23 @@ def audit(run: Trajectory) -> Audit:
         states = run.at(times)
         return ledger(times, states.q, states.qdot, run.params, states.qddot)
 
-    def energy_of(time: float, q: np.ndarray, qdot: np.ndarray) -> float:
-        return ledger(time, q, qdot, run.params, 0 * q)[0, 0]
-
     half = np.diff(t)[:, None] / 2
     ends = read(_off_the_edges(run))
     inside = (t[:-1, None] + half * (1 + _NODES)).ravel()
     during = read(inside)
     work, impacts = np.zeros((2, len(t)))
     work[1:] = (half * _WEIGHTS * during[:, 2].reshape(-1, len(_NODES))).sum(axis=1)
-    struck = {}
+    struck: dict[float, float] = {}
     for impact in run.impacts:
         if impact.time > t[0]:
-            before, after = (
-                energy_of(impact.time, impact.q, v) for v in (impact.qdot_before, impact.qdot_after)
-            )
+            rates = np.array([impact.qdot_before, impact.qdot_after])
+            before, after = ledger(impact.time, impact.q, rates, run.params, 0 * rates)[:, 0]
             struck[impact.time] = struck.get(impact.time, 0) + after - before
             impacts[np.searchsorted(t, impact.time).clip(max=len(t) - 1)] += after - before
-    if switches := sorted(
-        {e.time for e in run.events if e.kind == "switch" and t[0] < e.time < t[-1]}
-    ):
-        jumps = _energy_jumps(run, ledger, np.array(switches)) - [
-            struck.get(time, 0) for time in switches
-        ]
-        np.add.at(work, np.searchsorted(t, switches), jumps)
+    switches = sorted({e.time for e in run.events if e.kind == "switch" and t[0] < e.time < t[-1]})
+    if switches:
+        jumps = _energy_jumps(run, ledger, np.array(switches))
+        np.add.at(work, np.searchsorted(t, switches), jumps - [struck.get(x, 0) for x in switches])
     energy, work, impacts = ends[:, 0], work.cumsum(), impacts.cumsum()
     swing = max(np.ptp(energy), np.ptp(work), ends[:, 1].max(), during[:, 1].max(initial=0))
     everywhere = run.at(np.concatenate([t, inside]))
@@ -198,25 +191,19 @@ def _conserved(run: Trajectory, ledger: Any, momenta: np.ndarray) -> dict[str, f
         for state in ((seen.q, seen.qdot), (q, qdot))
     ]
     struck = {contact for impact in run.impacts for contact in impact.contacts}
-    pressed = seen.normal_forces.any(axis=0) if run.contacts else []
     gaps = [
-        c.gap for c, pushing in zip(run.contacts, pressed, strict=True) if pushing or c in struck
+        contact.gap
+        for i, contact in enumerate(run.contacts)
+        if contact in struck or seen.normal_forces[:, i].any()
     ]
     if (rows := equations.constraint_matrix.col_join(jacobian(gaps, equations.q))).rows:
-        some = slice(-4 * n, None)
-        pushes.append(
-            evaluate(
-                rows.tolist(), equations.q, q[some], qdot[some], seen.t[some], run.params
-            ).reshape(-1, n)
-        )
+        q, qdot, t = (x[-4 * n :] for x in (q, qdot, seen.t))
+        pushes.append(evaluate(rows.tolist(), equations.q, q, qdot, t, run.params).reshape(-1, n))
     table = np.vstack(pushes)
     table = table[np.isfinite(table).all(axis=1)]
     lengths = np.linalg.norm(table, axis=1, keepdims=True)
-    free = split_space(
-        np.linalg.qr(
-            table / np.where(lengths > 1e-12 * lengths.max(initial=0), lengths, np.inf), mode="r"
-        ).round(10)
-    )[1]
+    directions = table / np.where(lengths > 1e-12 * lengths.max(initial=0), lengths, np.inf)
+    free = split_space(np.round(np.linalg.qr(directions, mode="r"), 10))[1]
     if not free.size:
         return {}
     mixes = np.array(
@@ -228,7 +215,8 @@ def _conserved(run: Trajectory, ledger: Any, momenta: np.ndarray) -> dict[str, f
 
 def _mix_name(mix: np.ndarray, q: Any) -> str:
     terms = [
-        f"{'-' if c < 0 else '+'} {'' if abs(abs(c) - 1) < 1e-6 else f'{abs(c):.4g} '}p_{name_of(x)}"
+        f"{'-' if c < 0 else '+'} {'' if abs(abs(c) - 1) < 1e-6 else f'{abs(c):.4g} '}"
+        f"p_{name_of(x)}"
         for c, x in zip(mix, q, strict=True)
         if abs(c) > 1e-6
     ]

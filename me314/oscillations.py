@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import scipy.linalg
 
 from me314.equations import Equations
 
-#: Relative to the fastest mode, a rate below this is zero. A double root errs by the root of rounding.
+#: Relative to the fastest mode, a rate below this is zero: a double root errs by sqrt(rounding).
 ZERO_RATE = 1e-6
 
 
@@ -84,9 +83,8 @@ def linearize(
         now = model.snapshot(y)
     rows = now.gradient[model.constraints]
     basis = split_space(rows)[1] if len(rows) else np.eye(len(equations.q))
-    return Linearization(
-        y[model.q], *(basis.T @ x @ basis for x in (now.mass, damping, stiffness)), basis
-    )
+    mass, damping, stiffness = (basis.T @ x @ basis for x in (now.mass, damping, stiffness))
+    return Linearization(y[model.q], mass, damping, stiffness, basis)
 
 
 def normal_modes(
@@ -107,12 +105,9 @@ def normal_modes(
         one_of_each_pair = np.argsort(-exponents.imag - 0.5 * exponents.real)[:count]
         exponents, shapes = exponents[one_of_each_pair], shapes[:count, one_of_each_pair]
     else:
-        symmetric = np.allclose(
-            linear.stiffness, linear.stiffness.T, 0, 1e-12 * np.abs(linear.stiffness).max(initial=0)
-        )
-        squares, shapes = (scipy.linalg.eigh if symmetric else scipy.linalg.eig)(
-            linear.stiffness, linear.mass
-        )
+        K = linear.stiffness
+        symmetric = np.allclose(K, K.T, 0, 1e-12 * np.abs(K).max(initial=0))
+        squares, shapes = (scipy.linalg.eigh if symmetric else scipy.linalg.eig)(K, linear.mass)
         exponents = np.sqrt(-squares.astype(complex))
     parts = np.abs([exponents.imag, exponents.real])
     frequencies, growth = np.where(parts > ZERO_RATE * parts.max(initial=0), parts, 0)

@@ -130,7 +130,7 @@ def _unplaced_forces(states: Any, own: set[str]) -> Iterator[str]:
             own & {*map(name_of, functions_in(contact.gap))} and states.normal_forces[..., i].any()
         )
         if pushes and (contact.at is None or not own & _moving([contact.at])):
-            yield f'contact "{contact}" pushes beyond the joint; give it at=, the point that touches there'
+            yield f'contact "{contact}" pushes beyond the joint; give it at=, the touching point'
 
 
 def _contact_force(states: Any, contact: Any, normal_force: np.ndarray) -> np.ndarray:

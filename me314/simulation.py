@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from me314.numerics.dormand_prince import Accuracy
     from me314.numerics.integrate import Integration
 
-#: A run takes at least this many steps, so that a brief force or a small target is not stepped over.
+#: A run takes at least this many steps, so as not to step over a brief force or a small target.
 FEWEST_STEPS = 64
 #: Without ``t_eval``: this many samples a second, but within these bounds.
 SAMPLES_PER_SECOND, FEWEST_SAMPLES, MOST_SAMPLES = 100, 1000, 100_000

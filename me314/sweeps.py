@@ -49,7 +49,8 @@ class Sweep:
         return self.errors != ""
 
     def __repr__(self) -> str:
-        return f"<Sweep over {', '.join(self.axes)}: {self.errors.size} runs, {self.failed.sum()} failed>"
+        counts = f"{self.errors.size} runs, {self.failed.sum()} failed"
+        return f"<Sweep over {', '.join(self.axes)}: {counts}>"
 
 
 def final_state(run: Trajectory) -> np.ndarray:

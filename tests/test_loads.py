@@ -80,7 +80,7 @@ def test_the_two_ground_pins_of_a_four_bar_carry_its_change_of_momentum():
     run = md.simulate(eom, [1, 0.5, 1.5], [4], 1)
     crank, rocker = (run.reaction(eom.bodies[i].frame.parent) for i in (0, 2))
     needed = sum(run[body.mass * body.frame.position.diff(t, 2)] for body in eom.bodies)
-    close(crank.force + rocker.force, needed + [0, 6.5 * G, 0], 1e-6)
+    close(crank.force + rocker.force, needed + np.array([0, 6.5 * G, 0]), 1e-6)
     close([crank.moment, rocker.moment], 0, 1e-6)
 
 

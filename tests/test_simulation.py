@@ -158,6 +158,17 @@ def test_gimbal_lock_is_named():
         close(caught.value.time, np.pi / 2, 1e-3)
 
 
+@pytest.mark.parametrize("speed", [4.5, 5, 8])
+@pytest.mark.parametrize("options", [{}, {"rtol": 1e-6}, {"method": "LSODA"}], ids=str)
+def test_a_coordinate_that_runs_out_is_named(speed, options):
+    bob = md.Body(md.world.translate(x, -sp.sqrt(1 - x**2)), 1)
+    sideways = md.virtual_work(bob, [x], md.Gravity((0, -9.81)))
+    assert md.simulate(sideways, [0], [4.2], 2, **options).audit().ok
+    with pytest.raises(md.SimulationError, match=r"end of its range|NaN") as caught:
+        md.simulate(sideways, [0], [speed], 2, **options)
+    close(caught.value.trajectory.q[-1], [1], 1e-4)
+
+
 def test_polar_coordinates_may_pass_through_their_origin():
     eom = md.euler_lagrange((xd**2 + x**2 * yd**2 - x**2) / 2, [x, y])
     close(md.simulate(eom, [1, 0], [0, 0], 5).q[-1], [np.cos(5), 0], 1e-9)

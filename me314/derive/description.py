@@ -34,7 +34,7 @@ def describe(
             pins[len(holonomic)], item = item, item.equations
         holonomic += _zeros(item)
     nonholonomic = [zero for item in as_list(velocity_constraints) for zero in _zeros(item)]
-    faults = []
+    faults: list[str] = []
     for i, body in enumerate(bodies):
         faults += strangers(f"body {body.name or i}", _pose(body.frame), q)
     for i, load in enumerate(loads):

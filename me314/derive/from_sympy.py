@@ -146,7 +146,7 @@ def _left_inverse(a: sp.Matrix) -> sp.Matrix:
 def _bodies(
     bodies: Any, inertial: Any, origin: Any, q: Any, inputs: Mapping[Any, Any]
 ) -> list[Body]:
-    """Return the bodies whose pose the coordinates give. A model may have only velocities."""
+    """Return the moving bodies whose pose ``q`` gives. A model may have only velocities."""
     found = []
     for body in bodies if bodies and inertial else ():
         origin = origin or _fixed_point(body.masscenter, inertial)
@@ -157,7 +157,7 @@ def _bodies(
         except (TypeError, ValueError):
             continue
         pose = replace(turn.row_join(position).col_join(sp.Matrix([[0, 0, 0, 1]])), inputs)
-        if functions_in(pose) <= set(q):
+        if pose.has(q[0].args[0]) and functions_in(pose) <= set(q):
             inertia = body.central_inertia.to_matrix(body.frame) if rigid else 0
             found.append(Body(Frame(pose, body.name), body.mass, inertia, body.name))
     return found

@@ -90,7 +90,7 @@ class KaneEquations(VirtualWorkEquations):
 
     @property
     def partial_velocities(self) -> sp.Matrix:
-        """One column for each speed: the mass centres' partial velocities, then the angular ones."""
+        """One column for each speed: the mass centres' partial velocities, then the angular."""
         return self._working.partials[:, : len(self.speeds)]
 
     @property
@@ -145,7 +145,8 @@ class KaneEquations(VirtualWorkEquations):
             names = [
                 name_of(x) for x, row in zip(self.q, loose, strict=True) if abs(row).max() > 1e-6
             ]
-            yield f"the speeds are not independent: they do not determine the rate of {listing(names, 'or')}"
+            loose_rates = f"the rate of {listing(names, 'or')}"
+            yield f"the speeds are not independent: they do not determine {loose_rates}"
 
 
 def kane(

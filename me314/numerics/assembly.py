@@ -67,7 +67,8 @@ def assemble(model: Model, y: np.ndarray, movable: np.ndarray) -> np.ndarray:
         worst = int(excess.argmax())
         raise Stop(
             f"the start cannot be assembled: constraint {worst} stays {abs(now.value[worst]):.3g} "
-            "from zero. Either no pose meets all the constraints, or the guess is singular or far off"
+            "from zero. Either no pose meets all the constraints, or the guess is singular or "
+            "far off"
         )
     return y
 
@@ -86,7 +87,7 @@ def _polish(model: Model, y: np.ndarray, movable: np.ndarray) -> np.ndarray:
 
 
 def is_singular(model: Model, y: np.ndarray, now: Snapshot) -> bool:
-    """Tell whether the constraints lose rank at this pose, rather than being redundant everywhere."""
+    """Tell whether the constraints lose rank at this pose, and are not redundant everywhere."""
     rows = now.gradient[model.holonomic]
     if (here := rank(rows)) == len(rows):
         return False

@@ -87,7 +87,8 @@ def why_stuck(model: Model, y: np.ndarray, start: np.ndarray, saw_nan: bool) -> 
 class PoseWatch:
     """Notices a singular pose that a run passes between the ends of its steps.
 
-    The product of the solver's pivots touches zero there, so its logarithm has a sharp dip.
+    The product of the solver's pivots touches zero there, so its logarithm has a sharp dip. Where a
+    coordinate reaches the end of its range the product is infinite instead, and has a tall peak.
     """
 
     #: A dip this deep, below one of its neighbours, could hide a zero.
@@ -97,8 +98,12 @@ class PoseWatch:
     #: When the product falls this far, other constraints may serve better than the enforced ones.
     DEGRADED = math.log(100)
 
-    def __init__(self, kernel: Kernel, record: Record) -> None:
-        self._kernel, self._record = kernel, record
+    #: A peak this far above the worst could hide an infinity.
+    TALL = math.log(100)
+
+    def __init__(self, kernel: Kernel, record: Record, rtol: float) -> None:
+        self._kernel, self._record, self._rtol = kernel, record, rtol
+        self._worst = math.inf
         self._redundant = not kernel.model.now.enforced.all()
         self._older = self._last = self._best = -math.inf
         self._healthiest = np.zeros(0)
@@ -109,7 +114,11 @@ class PoseWatch:
         self._older, self._last = last, health
         if health > self._best:
             self._best, self._healthiest = health, y.copy()
-        if older > last <= health and (
+        if health < self._worst:
+            self._worst = health
+        if older < last >= health and last - self._worst > self.TALL:
+            self._look_at_peak()
+        elif older > last <= health and (
             max(older, health) - last > self.SHARP or self._best - last > self.DEEP
         ):
             self._look_closely()
@@ -121,13 +130,30 @@ class PoseWatch:
             return True
         return False
 
+    def _health_at(self, y: np.ndarray) -> float:
+        pivots = self._kernel.increment(y, self._kernel.model.setting, np.ones(1))[1]
+        return float(np.log(np.abs(pivots)).sum())
+
+    def _look_at_peak(self) -> None:
+        """Stop if an error that the tolerance allows would change the inertia noticeably."""
+        model, y = self._kernel.model, self._record.last_start()
+        for i, name in enumerate(model.names, model.q.start):
+            nudge = self._rtol * (abs(y[i]) + 0.01) * np.eye(len(y))[i]
+            change = self._health_at(y + nudge) - self._health_at(y - nudge)
+            if not abs(change) < self._rtol ** (1 / 3):
+                raise Stop(
+                    f"the coordinate {name} reaches the end of its range, {y[i]:.6g}: its inertia "
+                    "is infinite there, and it cannot describe the motion beyond. Choose another, "
+                    "such as an angle",
+                    y[0],
+                )
+
     def _look_closely(self) -> None:
         model, (start, end, state_at) = self._kernel.model, self._record.last_two_steps()
 
         def product(x: float) -> float:
-            y = state_at(start + x * (end - start))
-            pivots = self._kernel.increment(y, model.setting, np.ones(1))[1]
-            return float(np.nan_to_num(np.exp(np.log(np.abs(pivots)).sum() - self._best)))
+            health = self._health_at(state_at(start + x * (end - start)))
+            return float(np.nan_to_num(np.exp(health - self._best)))
 
         lowest = minimize_scalar(product, bounds=(0, 1), options={"xatol": 1e-10})
         if lowest.fun < 1e-8:

@@ -11,7 +11,7 @@ from me314.numerics.dormand_prince import Accuracy
 from me314.numerics.impact_law import collide
 from me314.numerics.kernel import kernel_for
 from me314.numerics.mobility import DEPENDENT, Mobility
-from me314.numerics.model import ROUNDING, Model, Snapshot
+from me314.numerics.model import ROUNDING, Model
 from me314.numerics.stop import Stop
 from me314.numerics.switching import SAME_FORCE, Switching
 

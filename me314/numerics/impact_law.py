@@ -19,7 +19,7 @@ def collide(
     restitution: np.ndarray,
     still: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the jump in ``qdot`` and the impulses, for touching contacts whose gaps have ``rates``.
+    """Return the jump in ``qdot`` and the impulses, given the touching gaps' ``rates``.
 
     A rate within ``still`` of zero is at rest. Every gap's rate becomes at least ``-e`` times what
     it was, where ``e`` is the least restitution of those that approach. With one ``e`` for all,

@@ -50,7 +50,7 @@ class Integration:
         )
         self._stepper.restart(y, h, self._accuracy)
         self._y, self.t = self._stepper.y, float(y[0])
-        self._watch = PoseWatch(kernel, self.record)
+        self._watch = PoseWatch(kernel, self.record, self._accuracy.rtol)
         self.record.note_mode(kernel.model.setting, self.referee.resting)
 
     def _step_to_end(self, pace: Pace) -> None:

@@ -86,7 +86,7 @@ class Kernel:
         self._factors = ca.ldl(whole[self._order, self._order], False)
 
     def _solve(self, force: ca.SX, demand: ca.SX) -> tuple[ca.SX, ca.SX]:
-        """Return ``x`` and ``p`` with ``mass @ x = force + rows.T @ p`` and ``rows @ x = demand``."""
+        """Solve ``mass @ x = force + rows.T @ p`` and ``rows @ x = demand``."""
         n = force.shape[0]
         both = ca.ldl_solve(ca.densify(ca.vertcat(force, demand))[self._order], *self._factors)
         both = both[np.argsort(self._order).tolist()]
@@ -111,7 +111,7 @@ class Kernel:
 
     @cached_property
     def increment(self) -> Routine:
-        """The slope times a step ``h``, and the pivots, whose product vanishes at singular poses."""
+        """The slope times a step ``h``, and the pivots, whose product is 0 at singular poses."""
         h = ca.SX.sym("h")
         return self.model.routine([h * self.slope, self._factors[0]], h)
 

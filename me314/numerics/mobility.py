@@ -65,7 +65,7 @@ class Mobility:
     def least_change(
         self, normals: np.ndarray, demand: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the least change with ``normals @ change >= demand``, and the pushes that make it."""
+        """Return the least change with ``normals @ change >= demand``, and its pushes."""
         ways = normals @ self.root
         pushes = np.zeros(len(demand))
         if len(demand) == 1 and (give := ways[0] @ ways[0]) > 0:

@@ -20,7 +20,7 @@ BATCH = 512
 WORTH_SWITCHING, OVERHEAD = 3e7, 300
 #: Stability, not accuracy, limits a step that is this many time constants of the fastest decay.
 STIFF = 2.0
-#: A run ends if for ``PATIENCE`` batches it has looked like needing more steps, or switches, than this.
+#: A run ends if for ``PATIENCE`` batches it has seemed to need more steps, or switches, than this.
 HOPELESS_STEPS, HOPELESS_SWITCHES, PATIENCE = 1e9, 1e6, 40
 #: The most memory, in bytes, that a run's record may take.
 MOST_MEMORY = 1 << 30
@@ -63,8 +63,9 @@ class Pace:
                 "body may be crushed, or caught in a corner whose sides need a Contact each"
             )
         raise Stop(
-            f"the run is crawling: it would need about {self.steps_left:.0g} more steps. The motion "
-            "is blowing up or very fast; look for a wrong sign, a tiny inertia or a huge stiffness"
+            f"the run is crawling: it would need about {self.steps_left:.0g} more steps. The "
+            "motion is blowing up or very fast; look for a wrong sign, a tiny inertia or a huge "
+            "stiffness"
         )
 
     def is_stiff(self, y: np.ndarray, h: float) -> bool:

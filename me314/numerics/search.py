@@ -31,7 +31,7 @@ NODES = chebyshev_nodes(SAMPLES)
 CONVERGED = 1e-9
 #: ... and this small, can locate one.
 CONVERGED_FOR_ROOT = 1e-12
-#: Last terms this small, relative to the guard's operands, that splitting does not shrink are noise.
+#: Last terms this small, relative to the guard's operands, are noise if splitting keeps them.
 NOISE_CEILING = 1e-7
 #: After this many halvings an interval is as short as rounding allows.
 MOST_SPLITS = 44

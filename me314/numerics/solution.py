@@ -37,6 +37,10 @@ class Record:
         """End with a step of no length, which holds the final state."""
         self.data += np.vstack([y, np.zeros((TERMS - 1, self.size))]).tobytes()
 
+    def last_start(self) -> np.ndarray:
+        """Return the state at the start of the last step."""
+        return self._steps(self.data[-8 * TERMS * self.size :])[0, 0]
+
     def last_two_steps(self) -> tuple[float, float, Callable[[float], np.ndarray]]:
         """Return when they start and end, and the state as a function of time between."""
         steps = self._steps(self.data[-16 * TERMS * self.size :])

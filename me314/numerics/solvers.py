@@ -107,7 +107,7 @@ class SolverStepper:
         return self._class(slope, self.t, self.y[slope.moving].copy(), until, **options)
 
     def _step(self) -> Any:
-        """Return the solver after one step. Some stop at a NaN in a trial, so shorten it for them."""
+        """Return the solver after one step. Some give up at a NaN in a trial, so shorten it."""
         reach, t_end = math.inf, self._accuracy.t_end
         while reach > ROUNDING * max(abs(self.t), self._accuracy.max_step):
             self._slope.saw_nan = False

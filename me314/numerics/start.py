@@ -180,9 +180,9 @@ class Start:
             spare := model.constraints.stop - enforce_independent(model, now)
         ):
             self.notes.append(
-                f"{spare} of the {model.constraints.stop} constraints {'is' if spare == 1 else 'are'} "
-                "redundant. The motion and the total constraint force are unique, but the "
-                "multipliers are not unique: the smallest are given"
+                f"{spare} of the {model.constraints.stop} constraints "
+                f"{'is' if spare == 1 else 'are'} redundant. The motion and the total constraint "
+                "force are unique, but the multipliers are not unique: the smallest are given"
             )
 
     def _inertia_faults(self, now: Snapshot) -> Iterator[str]:
@@ -190,18 +190,22 @@ class Start:
         if bodies := model.equations.bodies:
             (masses,) = model.body_masses(self.y, model.setting)
             for i in np.flatnonzero(masses < 0):
-                yield f"body {bodies[i].name or i} has a negative mass, {bodies[i].mass} = {masses[i]:g}"
+                body = bodies[i]
+                yield f"body {body.name or i} has a negative mass, {body.mass} = {masses[i]:g}"
         broken = ~np.isfinite(now.force) | ~np.isfinite(now.mass).all(axis=1)
         if broken.any() or not np.isfinite(now.gradient[model.constraints]).all():
-            names = [model.names[i] for i in np.flatnonzero(broken)] or ["the constraints"]
+            where = [model.names[i] for i in np.flatnonzero(broken)] or ["the constraints"]
             yield (
-                f"the equations for {listing(names)} are not finite (NaN) at the start: look for a "
+                f"the equations for {listing(where)} are not finite (NaN) at the start: look for a "
                 "division by zero, a spring of zero length, or the root of a negative number"
             )
             return
         names, least = weightless(model, now)
         if least < -UNDETERMINED:
-            yield f"a motion of {names} has negative kinetic energy: look for a negative mass or inertia, or L = V - T"
+            yield (
+                f"a motion of {names} has negative kinetic energy: look for a negative mass or "
+                "inertia, or L = V - T"
+            )
         elif names:
             subject = f"a motion of {names}" if " and " in names else names
             yield f"{subject} has no inertia: the mass matrix is singular at the start"
@@ -209,13 +213,15 @@ class Start:
     def _gap_faults(self, now: Snapshot, contacts: Sequence[str]) -> Iterator[str]:
         gaps = now.value[self.model.gaps]
         allowed = ROUNDED * self.model.now.unit[0] * now.reach + 64 * now.noise
-        for i in (
-            np.flatnonzero(~(gaps >= -np.nan_to_num(allowed[self.model.gaps]))) if contacts else ()
-        ):
+        inside = ~(gaps >= -np.nan_to_num(allowed[self.model.gaps]))
+        for i in np.flatnonzero(inside).tolist() if contacts else ():
             if np.isnan(gaps[i]):
                 yield f'the gap of contact "{contacts[i]}" is NaN at the start'
             else:
-                yield f'contact "{contacts[i]}" starts {-gaps[i]:.3g} inside; a gap must be positive when apart'
+                yield (
+                    f'contact "{contacts[i]}" starts {-gaps[i]:.3g} inside; a gap must be positive '
+                    "when apart"
+                )
 
 
 def _read(
@@ -239,9 +245,8 @@ def _read(
                 f"{what} names {name}, which is not a coordinate{suggestion(name, places)}"
             )
         elif not np.isfinite(number := as_number(value)):
-            faults.append(
-                f"{what} for {name} is {'NaN' if value != value else repr(value)[:40]}, but must be a finite number"
-            )
+            shown = "NaN" if value != value else repr(value)[:40]
+            faults.append(f"{what} for {name} is {shown}, but must be a finite number")
             values[places[name]] = 0
         else:
             values[places[name]] = number

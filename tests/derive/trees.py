@@ -52,7 +52,7 @@ class Tree:
         root = self.random.uniform(-0.5, 0.5, (3, 3)).round(1)
         J = root @ root.T + 0.1 * np.eye(3)
         dyadic = me.inertia(turned, *J.diagonal(), J[0, 1], J[1, 2], J[2, 0])
-        force, torque = self.vector(), [x * sp.sin(t) for x in (self.vector()[:2] + [1])]
+        force, torque = self.vector(), [x * sp.sin(t) for x in [*self.vector()[:2], 1]]
         self.bodies.append(md.Body(frame, mass, J))
         self.loads += [md.Force(frame, force, "body"), md.Torque(frame, torque, reaction=parent)]
         self.their_bodies.append(me.RigidBody("B", point, turned, mass, (dyadic, point)))

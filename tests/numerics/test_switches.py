@@ -97,7 +97,7 @@ def test_friction_and_impacts_together():
 
 
 def test_chatter_that_cannot_stick_is_explained():
-    a, b = q = beads(2).q
+    a, _ = q = beads(2).q
     eom = md.euler_lagrange(beads(2).lagrangian, q, [-sp.sign(a.diff(t)), -sp.sign(a.diff(t))])
     with pytest.raises(md.SimulationError, match="chatter") as caught:
         md.simulate(eom, [0, 0], [1, 0], 5)

@@ -6,7 +6,8 @@ from tests.reference import close, each_case
 
 NAMES = {
     "jack_mass": "m_jack", "jack_inertia": "J_jack", "tip_distance": "arm", "box_mass": "m_box",
-    "box_inertia": "J_box", "box_side": "side", "restitution": "e", "g": "g", "force_amplitude": "F",
+    "box_inertia": "J_box", "box_side": "side", "restitution": "e", "g": "g",
+    "force_amplitude": "F",
     "torque_amplitude": "tau", "omega": "omega", "box_spring": "k",
 }  # fmt: skip
 

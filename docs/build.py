@@ -1,0 +1,26 @@
+"""Build the manual and the executed lessons as a static site, in ``site/``."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from sphinx.cmd.build import build_main
+
+from me314.handout import copy_course
+
+DOCS = Path(__file__).resolve().parent
+
+if __name__ == "__main__":
+    # The pages keep their places relative to one another, so links work here and in the repository.
+    with tempfile.TemporaryDirectory() as folder:
+        source, site = Path(folder, "source"), DOCS.parent / "site"
+        copy_course(source)  # the students' copies: the site holds no solution
+        shutil.copytree(DOCS, source / "docs")
+        shutil.copy(DOCS.parent / "README.md", source)
+        shutil.move(source / "docs" / "index.rst", source)
+        shutil.rmtree(site, ignore_errors=True)
+        options = ["-c", str(DOCS), "-d", str(Path(folder, "doctrees")), "-W", "--keep-going", "-q"]
+        status = build_main([*options, str(source), str(site)])
+    print("The site has faults; see above." if status else f"Open {site / 'index.html'}")
+    sys.exit(status)
