@@ -61,7 +61,7 @@ def read(path: Path) -> tuple[list[Cell], Json]:
         except UnicodeDecodeError:  # saved again by an old Windows editor
             notebook = json.loads(data.decode("cp1252"))
         cells = [_cell(number, cell) for number, cell in enumerate(notebook["cells"], 1)]
-        record = dict(notebook.get("metadata", {}).get("me314") or {})
+        record = dict((notebook.get("metadata") or {}).get("me314") or {})
         newer = record.get("version", VERSION) > VERSION
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         what = "is not a notebook, or was cut short"
@@ -69,7 +69,18 @@ def read(path: Path) -> tuple[list[Cell], Json]:
         raise CheckError(f"{path} {what}; hand in the .ipynb file as Jupyter saves it") from None
     if newer:
         raise CheckError(f"{path} has version {record['version']}, which needs a newer me314")
-    return cells, record
+    return cells, record if _is_whole(record) else {}
+
+
+def _is_whole(record: Json) -> bool:
+    """A record that has been tampered with is as good as none."""
+    try:
+        return all(
+            isinstance(item["name"], str) and item["points"] >= 0 and item["written"] in (0, 1)
+            for item in record["questions"]
+        ) and all(isinstance(name + mark, str) for name, mark in record["cells"])
+    except (KeyError, TypeError, ValueError):
+        return False
 
 
 def _cell(number: int, cell: Json) -> Cell:
@@ -77,7 +88,7 @@ def _cell(number: int, cell: Json) -> Cell:
     metadata = cell.get("metadata") or {}
     label = (metadata.get("nbgrader") or {}).get("grade_id", "")
     name = str(label or cell.get("id") or metadata.get("id") or "")
-    return Cell(number, cell["cell_type"], source, name, bool(label), list(cell.get("outputs", [])))
+    return Cell(number, cell["cell_type"], source, name, bool(label), list(cell.get("outputs") or []))
 
 
 def original(cells: list[Cell], record: Json) -> tuple[list[Cell], Json]:

@@ -15,7 +15,8 @@ from me314.checks.rehearsal import rehearse
 from me314.checks.score import MIME, Score
 from me314.checks.verdict import CheckError, Json, Verdict
 
-CELL_SECONDS = 90.0  # longer than a check's own limit, so that the check speaks first
+GRADER_SECONDS = 30.0  # that the grader gives a cell, unless the instructor says otherwise
+CELL_SECONDS = 90.0  # more than that, since a laptop may be slower
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Report:
         if later := sum(s.max_points for s in self.scores) - sum(s.max_points for s in sure):
             total += f", and {later:g} more whose values are checked after you hand in"
         lines += ["", total + "."]
+        if any(score.verdict.diagnosis == "builds-on" for score in self.scores):
+            lines.append("Answers that follow correctly from an earlier mistake will add to this.")
         if self.problems:
             lines += ["", "Before you hand in:"]
             lines += [
@@ -127,6 +130,13 @@ def _errors(code: list[Cell], results: list[Json]) -> Iterator[str]:
     defines = [set() if cell.key else defined(cell.source) for cell in code]
     failed = False
     for i, (cell, result) in enumerate(zip(code, results, strict=True)):
+        if result.get("seconds", 0) > GRADER_SECONDS:
+            yield (
+                f"{cell} takes {result['seconds']:.0f} s, and the grader stops a cell after "
+                f"{GRADER_SECONDS:g} s. Does it need its simplify or solve?"
+            )
+        if result.get("asks"):
+            yield f"{cell} waits for input(), but nobody types during grading."
         if cell.key or "error" not in result:
             continue
         error, text, name = result["error"], result["text"], result.get("name")
@@ -143,10 +153,8 @@ def _errors(code: list[Cell], results: list[Json]) -> Iterator[str]:
             yield f"{cell} uses {name}, which no earlier cell defines. Was a cell deleted?"
         elif error == "Stopped":
             yield f"{cell} {text}. The other cells were run without it."
-        elif error == "EOFError" and "input(" in cell.source:
-            yield f"{cell} waits for input(), but nobody types during grading."
-        elif error == "ModuleNotFoundError" and "google" in text:
-            yield f"{cell} imports google.colab, which the grader does not have."
+        elif error == "SystemExit":
+            yield f"{cell} calls exit(), so the rest of it is never run."
         elif error == "FileNotFoundError":
             yield f"{cell} needs a file, but only the notebook is handed in: {text}"
         elif error != "NameError":

@@ -8,13 +8,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import types
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from me314.checks.score import check
 from me314.checks.verdict import CheckError, Json
 
 START_SECONDS = 120.0  # for Python and the libraries to load, on a slow laptop
+CHECK_SECONDS = 200.0  # a check has limits of its own, and should speak first
 
 
 def rehearse(jobs: list[Json], seconds: float) -> list[Json]:
@@ -54,7 +57,11 @@ def _attempt(jobs: list[Json], seconds: float) -> tuple[list[Json], str]:
         try:
             while process.poll() is None:
                 if log.stat().st_size > size:
-                    size, deadline = log.stat().st_size, time.monotonic() + seconds
+                    written = log.read_bytes()
+                    running = jobs[written.count(b"\n") - 1 :][:1]
+                    checking = any("key" in job for job in running)
+                    size = len(written)
+                    deadline = time.monotonic() + (CHECK_SECONDS if checking else seconds)
                 if time.monotonic() > deadline:
                     stopped = f"did not finish in {seconds:g} s"
                     break
@@ -69,8 +76,8 @@ def _attempt(jobs: list[Json], seconds: float) -> tuple[list[Json], str]:
     return [json.loads(line) for line in lines[1:]], stopped
 
 
-def _perform(folder: Path) -> None:
-    """Be the fresh process."""
+def _graders_shell() -> Any:
+    """Make an IPython that installs nothing, asks nobody, and outlives ``exit()``."""
     from IPython.core.interactiveshell import InteractiveShell
 
     class Shell(InteractiveShell):
@@ -78,39 +85,46 @@ def _perform(folder: Path) -> None:
             pass
 
         def ask_exit(self) -> None:
-            os._exit(0)
+            raise SystemExit
 
         def showtraceback(self, *arguments: Any, **options: Any) -> None:
             pass
 
     shell: Any = Shell.instance()
-    shell.system = lambda command: None  # the grader installs nothing and runs no commands
+    shell.system = lambda command: None
     for magic in ("pip", "conda", "mamba", "uv", "matplotlib"):
         shell.register_magic_function(lambda line: None, magic_name=magic)
+    google = sys.modules.setdefault("google", types.ModuleType("google"))
+    vars(google)["colab"] = sys.modules["google.colab"] = mock.MagicMock()
+    return shell
+
+
+def _done(shell: Any, job: Json) -> Json:
+    if "key" in job:
+        try:
+            # From the notebook's own globals, which is where a check looks.
+            score = eval("check(key)", shell.user_ns, {"check": check, "key": job["key"]})
+        except CheckError as fault:
+            return {"error": "CheckError", "text": str(fault)}
+        return {"verdict": vars(score.verdict), "max_points": score.max_points}
+    start = time.process_time()
+    with mock.patch("builtins.input", return_value="") as asking:
+        outcome = shell.run_cell(job.get("source", ""), store_history=True)
+    result: Json = {"seconds": time.process_time() - start, "asks": asking.called}
+    if (error := outcome.error_before_exec or outcome.error_in_exec) is not None:
+        name = str(getattr(error, "name", None))
+        result |= {"error": type(error).__name__, "text": str(error)[:300], "name": name}
+    return result
+
+
+def _perform(folder: Path) -> None:
+    """Be the fresh process."""
+    shell = _graders_shell()
     os.dup2(1, 2)
     with (folder / "results").open("w", encoding="utf-8", buffering=1) as log:
         log.write("ready\n")
         for job in json.loads((folder / "jobs").read_text(encoding="utf-8")):
-            result: Json = {}
-            error = None
-            if "key" in job:
-                try:
-                    # From the notebook's own globals, which is where a check looks.
-                    score = eval("check(key)", shell.user_ns, {"check": check, "key": job["key"]})
-                    result = {"verdict": vars(score.verdict), "max_points": score.max_points}
-                except CheckError as fault:
-                    error = fault
-            elif job:
-                outcome = shell.run_cell(job["source"], store_history=True)
-                error = outcome.error_before_exec or outcome.error_in_exec
-            if error is not None:
-                name = getattr(error, "name", None)
-                result = {
-                    "error": type(error).__name__,
-                    "text": str(error)[:300],
-                    "name": str(name),
-                }
-            log.write(json.dumps(result) + "\n")
+            log.write(json.dumps(_done(shell, job)) + "\n")
     os._exit(0)  # without waiting for any thread that a cell has left running
 
 

@@ -167,7 +167,7 @@ def observe(answer: Any, probe: Json) -> Json:
         def others(label: str) -> np.ndarray:
             return np.roll(points(label), 1) if label in probe["unknowns"] else points(label)
 
-        signs *= _signs(evaluate(tape, rows, others, 0))
+        signs *= _signs(evaluate(tape, rows, others))
     elif tape.switches(rows):  # a gap that is zero over a whole region has no sign there
         signs[:, : probe["count"]][level.value[:, : probe["count"]] == 0] = 2
     steps = [tape.steps[place] for place in tape.needed(rows)]

@@ -41,6 +41,7 @@ NUMBER = """\
 ### BEGIN SOLUTION
 rest = 1234.5 * offset
 ### QUESTION
+from autograde.authoring import question
 question("rest", answer="rest", kind="number", points=1, between=(0, 1e5))
 ### END SOLUTION"""
 
