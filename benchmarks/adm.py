@@ -88,7 +88,8 @@ def dense_solve(run: Any) -> float:
 def simulating() -> None:
     print(f"\nSimulating a chain for {T_END} s. The first run includes deriving and compiling.")
     print(
-        f"{'bodies':>6}{'first s':>9}{'again ms':>10}{'steps':>7}{'us/step':>9}{'dense us':>10}{'energy error':>14}"
+        f"{'bodies':>6}{'first s':>9}{'again ms':>10}{'steps':>7}"
+        f"{'us/step':>9}{'dense us':>10}{'energy error':>14}"
     )
     md.parse_adm(chain(2)).simulate(0.1)  # imports
     firsts, per_step = [], []

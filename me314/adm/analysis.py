@@ -49,7 +49,8 @@ def simulate(model: Model, t_end: Any, acf: Any, options: dict[str, Any]) -> Run
             left := equations.degrees_of_freedom(options["q0"], t_start)
         ):
             raise_faults(
-                f"{settings.analysis} needs a fully driven model",
+                f"{settings.analysis} needs a fully driven model"
+                + f", and {settings.path} asks for it" * bool(settings.path),
                 [
                     f"it has {left} degree{'s' * (left > 1)} of freedom left; "
                     "add a driver for each, or ask for Dynamics"

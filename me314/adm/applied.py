@@ -145,22 +145,12 @@ def _in_symbols(
 def _in_numbers(
     model: Model, chosen: Sequence[int], t: sp.Expr, poses: State, rates: State
 ) -> list[tuple[int, Any]]:
-    from me314.numerics.stop import Stop
-
-    rows = [
-        [float(x) for body in model.body_ids for x in state.get(body, (0, 0, 0))]
-        for state in (poses, rates)
-    ]
-
-    def value(expressions: Any) -> np.ndarray:
-        try:
-            return evaluate(expressions, model.q, *rows, t=float(t))
-        except Stop as stop:  # a Python function failed
-            raise ModelError(f"{HEADING}: {stop}") from stop.__cause__
-
     parts, faults = [], []
     for i in chosen:
         force, found = model.forces[i], model._force_columns[i]
+        # A Python function picks its body's coordinates out of them all.
+        bodies = model.body_ids if isinstance(force, f.PointForceFile) else force.bodies
+        value = partial(_value, model, bodies, t, poses, rates)
         numbers = value(list(found.values()))
         if isinstance(force, f.LineSpring):
             a, b = model.loads[i].a, model.loads[i].b  # type: ignore[attr-defined]
@@ -182,6 +172,22 @@ def _in_numbers(
         parts += list(zip(found, numbers + 0.0, strict=True))
     raise_faults(HEADING, faults)
     return parts
+
+
+def _value(
+    model: Model, bodies: Sequence[int], t: sp.Expr, poses: State, rates: State, expressions: Any
+) -> np.ndarray:
+    from me314.numerics.stop import Stop
+
+    q = [x for body in bodies for x in model.coordinates[body]]
+    rows = [
+        [float(x) for body in bodies for x in state.get(body, (0, 0, 0))]
+        for state in (poses, rates)
+    ]
+    try:
+        return evaluate(expressions, q, rows[0], rows[1], float(t))
+    except Stop as stop:  # a Python function failed
+        raise ModelError(f"{HEADING}: {stop}") from stop.__cause__
 
 
 def _meet(a: np.ndarray, b: np.ndarray, size: float) -> bool:

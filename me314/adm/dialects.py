@@ -115,11 +115,11 @@ def _unknown_kind(name: Node, base: type) -> str:
 
 def _pairs(text: str) -> Iterator[tuple[Node | None, Node]]:
     """Yield each line's key and value, without comments. A line with no colon has no key."""
-    start, commented = 0, False
+    start, commented, last_closing = 0, False, text.rfind("%}")
     for line in text.split("\n"):
         at, start = start, start + len(line) + 1
         if _BLOCK_COMMENT.fullmatch(line):
-            commented = "{" in line and "%}" in text[start : start + 1_000_000]
+            commented = "{" in line and start <= last_closing
         elif commented:
             continue
         elif pair := _PAIR.match(line):
@@ -135,7 +135,8 @@ def _value(text: str, at: int, name: str) -> Node:
             return Node(json.loads(quoted[1]), at + 1, quoted=True)
         except ValueError:
             return Node(quoted[1][1:-1], at + 1, quoted=True)
-    comment = "%" if folded(name) in ("name", "model") else "[%#]|//"  # as in "link #2"
+    is_name = folded(name) in ("name", "model")  # which may be "link #2"
+    comment = "%| (?:#|//) " if is_name else "[%#]|//"
     return Node(re.split(comment, text, maxsplit=1)[0].rstrip(" ;,"), at)
 
 

@@ -185,6 +185,8 @@ def _misused(name: Any, given: int | None) -> tuple[int, str]:
         message += f" ({DECIMAL_COMMA})" * ((given or 0) > count)
     elif name == "t" or name in _CONSTANTS:
         message = f"{name} is not a function; write {name}*(...) to multiply"
+    elif name.lower() in ("nan", "inf", "infinity", "null", "none"):
+        message = f"{name} is not a finite number; give one"
     else:
         known = [*FUNCTIONS, "pi", "t"]
         guess = _OTHER_NAMES.get(name.lower()) or nearest(name, known, cutoff=0)

@@ -22,7 +22,10 @@ _STRAIGHT = r"""(?:"((?:[^"\\\n]|\\.)*+)"|'((?:[^'\\\n]|\\.)*+)')"""
 _STRINGS = [
     re.compile(_STRAIGHT + _ENDS_VALUE),
     re.compile(r"""["']([^"'\n]*+)["'](?= *+["'{\[])"""),
-    *(re.compile(rf"[{quotes}]((?:[^\\\n]|\\.)*?)[{quotes}]{_ENDS_VALUE}") for quotes in _QUOTES),
+    *(
+        re.compile(rf"[{quotes}]((?:[^\\\n]|\\.){{0,10000}}?)[{quotes}]{_ENDS_VALUE}")
+        for quotes in _QUOTES
+    ),
     re.compile(_STRAIGHT),
 ]
 _ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})+|\\["\\/bfnrt]')

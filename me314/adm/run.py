@@ -30,12 +30,14 @@ class ModelStates(States):
 
     model: Model
 
-    def reaction(self, joint: Any, body: Any = None) -> Reaction:  # type: ignore[override]
+    def reaction(self, joint: Any, body: Any = None, loads: Any = None) -> Reaction:
         """Return the force that a constraint puts on a body, and the moment about its point there.
 
         ``joint`` is the constraint's name or id. ``body`` is one of its bodies; by default, the
         first. Both vectors have three parts, in the world's axes.
         """
+        if loads is not None:  # only a bare Lagrangian needs them
+            raise ModelError("a model file lists its own loads; leave loads out")
         model = self.model
         i = e.find(model.constraints, joint, "constraint")
         constraint = model.constraints[i]
@@ -148,6 +150,7 @@ class Run(ModelStates, Trajectory):
             f"{model.name or 'ADM model'}: "
             + ", ".join(f"{n} {one if n == 1 else many}" for n, one, many in counts),
             f"{analysis} from t = {self.t[0]:g} to {self.t[-1]:g} s, in {len(self.t)} samples",
+            *[f"Settings from {self.settings.path}"] * bool(self.settings.path),
             *(f"note: {note}" for note in self.notes),
         ]
         last = np.hstack([self.q[-1].reshape(-1, 3), self.qdot[-1].reshape(-1, 3)])

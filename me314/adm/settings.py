@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 
 from me314.adm.dialects import top_table
@@ -32,6 +32,7 @@ class Settings:
     t_end: float = 10.0
     step_size: float | None = None
     output_steps: int | None = None
+    path: str | None = field(default=None, compare=False, repr=False)
 
 
 def read_acf(path: str | PathLike[str]) -> Settings:
@@ -66,4 +67,4 @@ def _settings(source: Source) -> Settings:
                 f"outputSteps must be a whole number from 1 to {MOST_OUTPUT_STEPS}",
             )
     source.finish()
-    return Settings(**values)
+    return Settings(**values, path=source.name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import difflib
 import re
+import unicodedata
 import warnings
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -30,9 +31,13 @@ _MARKS = {
 }
 #: Bytes that are not UTF-8, as Python escapes them, and what they mean in Windows-1252.
 _WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_INVISIBLE = re.compile("ï»¿|[\ufeff\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\xad\x1a]")
+_INVISIBLE = re.compile(
+    r"ï»¿|[\ufeff\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\xad\x1a]|\x1b\[[0-9;]{0,20}m"
+)
 _LINE_END = re.compile("\r{1,2}\n|[\r\x85\u2028\u2029]")
-_SPACE = re.compile(r"[^\S\n ]")
+_SPACE = re.compile(r"[^\S\n ]|\0")
+#: How rich text, Word's zip archives, PDF and MATLAB's data files begin.
+_DOCUMENTS = ("{\\rtf", "PK\x03\x04", "%PDF-", "MATLAB 5.0 MAT-file")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +63,7 @@ class Source:
             raise ModelError(f"{name} is too large: the limit is {MOST_BYTES // 10**6} MB")
         text = content if isinstance(content, str) else _decode(content)
         text = _INVISIBLE.sub("", text).rstrip("\0")
-        if "\0" in text or text.startswith("{\\rtf"):
+        if text.count("\0") > len(text) / 10 or text.startswith(_DOCUMENTS):
             raise ModelError(f"{name} is not plain text; save it as text, in UTF-8")
         self.name, self.text = name, _SPACE.sub(" ", _LINE_END.sub("\n", text))
         self._starts = [0, *(end.end() for end in re.finditer("\n", self.text))]
@@ -135,8 +140,8 @@ def _decode(content: bytes) -> str:
 def printable(text: str) -> str:
     """Return text that is safe on one line of a terminal, with single spaces."""
     if not text.isprintable():
-        text = "".join(c if c.isprintable() else " " for c in text)
-    return " ".join(text.split())
+        text = "".join(c if c.isprintable() else " " for c in _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def brief(node: Node) -> str:
@@ -152,7 +157,8 @@ def folded(key: str) -> str:
     >>> folded("Is_In Global")
     'isinglobal'
     """
-    return key.lower().replace("_", "").replace(" ", "").replace("-", "")
+    plain = unicodedata.normalize("NFKC", key).lower().rstrip(".")
+    return plain.replace("_", "").replace(" ", "").replace("-", "")
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:

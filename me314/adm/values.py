@@ -17,7 +17,7 @@ _FRAMES = {
     **dict.fromkeys(("lrf", "local", "body", "false", "no"), "LRF"),
 }
 #: Keys that hold only a remark, which JSON has no other way to write.
-_REMARK = re.compile(r"(_.*|//.*|[#$%].*|comments?|description|notes?)", re.IGNORECASE)
+_REMARK = re.compile(r"(_.*|//.*|[#$%].*|comments?|description|notes?|remarks?)", re.IGNORECASE)
 _RECTANGLE = (
     key("loc", "vector", "loc", size=2, optional=("json",), drawn=True),
     key("size", "vector", "size", size=2, optional=("json",), drawn=True),
