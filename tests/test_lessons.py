@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from textwrap import dedent
 
 import nbformat
 import pytest
@@ -22,9 +23,12 @@ def text_of(notebook, kind):
 
 
 @every_lesson
-def test_it_runs_without_a_warning(name, tmp_path, monkeypatch):
+def test_it_and_its_folded_solutions_run_without_a_warning(name, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = read(name)
+    for folded in re.findall(r"(?s)<details>.*?</details>", text_of(notebook, "markdown")):
+        solutions = re.findall(r"(?s)```python\n(.*?)```", folded)
+        notebook.cells += [nbformat.v4.new_code_cell(dedent(code)) for code in solutions]
     resources = {"metadata": {"path": str(tmp_path)}}
     NotebookClient(notebook, timeout=300, resources=resources).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

@@ -129,7 +129,7 @@ class KaneEquations(VirtualWorkEquations):
         n, count = len(self.q), len(self.constraints) + len(self.velocity_constraints)
         if len(self.speeds) not in (n, n - count):
             needed = f"{n}, or {n - count} with the constraints" if count else n
-            yield f"{len(self.speeds)} speeds do not determine the rates: there must be {needed}"
+            yield f"the speeds do not determine the rates: there must be {needed}"
             return
         speeds, random = Evaluator(self.q, self._all_speeds), np.random.default_rng(0)
         values = {name: random.uniform(0.5, 1.5) for name in speeds.parameters}

@@ -88,7 +88,7 @@ def euler_lagrange(
     Q = as_column(as_list(forces) or [0] * len(q), "each generalized force")
     faults = list(strangers("the Lagrangian", L, q))
     if len(Q) != len(q):
-        faults.append(f"forces has {len(Q)} entries, but needs {len(q)}: one for each coordinate")
+        faults.append(f"forces needs {len(q)} entries, one for each coordinate, but has {len(Q)}")
     raise_faults(HEADING, faults)
     return LagrangeEquations(L=L, forces=Q, **fields)
 

@@ -80,7 +80,8 @@ def why_stuck(model: Model, y: np.ndarray, start: np.ndarray, saw_nan: bool) -> 
             "sign in a force or a damper, or a force that becomes infinite"
         )
     return (
-        "the step size has shrunk to nothing: a force or an acceleration is infinite or jumps here"
+        "the step size has shrunk to nothing: a force is infinite here, or chatters as friction "
+        "along v / |v| does at rest. Smooth it, as with v / sqrt(v**2 + 1e-6)"
     )
 
 

@@ -62,6 +62,11 @@ class Pace:
                 f"endless events: {kind} at {name} repeats ever faster, so time stands still. A "
                 "body may be crushed, or caught in a corner whose sides need a Contact each"
             )
+        if self._referee.model.signals:
+            raise Stop(
+                "the run is crawling: perhaps a Python force chatters, as np.sign of a rate does at "
+                "rest. Write it with sp.sign, which can stick, or smooth it with tanh"
+            )
         raise Stop(
             f"the run is crawling: it would need about {self.steps_left:.0g} more steps. The "
             "motion is blowing up or very fast; look for a wrong sign, a tiny inertia or a huge "

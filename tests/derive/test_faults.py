@@ -27,10 +27,10 @@ FAULTS = {
     "do not determine the rate of x or y": lambda: md.kane(
         BODY, [x, y], speeds={"u": xd + yd, "v": 2 * xd + 2 * yd}
     ),
-    "1 speeds do not determine": lambda: md.kane(BODY, [x, y], speeds={"u": xd}),
+    "do not determine the rates: there must be 2": lambda: md.kane(BODY, [x, y], speeds={"u": xd}),
     "v is not linear": lambda: md.kane(BODY, [x, y], speeds={"u": xd, "v": yd**2}),
     "a speed uses theta": lambda: md.kane(BODY, [x, y], speeds={"u": xd, "v": thetad}),
-    "forces has 1 entries": lambda: md.euler_lagrange(xd**2 + yd**2, [x, y], [t]),
+    "forces needs 2 entries": lambda: md.euler_lagrange(xd**2 + yd**2, [x, y], [t]),
     "not a function of time": lambda: md.euler_lagrange(xd**2, [sp.Symbol("x")]),
     "listed twice": lambda: md.euler_lagrange(xd**2, [x, x]),
     "must be a scalar": lambda: md.euler_lagrange(sp.eye(2), [x]),
