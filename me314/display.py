@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
+from sympy.core.alphabets import greeks
 from sympy.printing.latex import LatexPrinter
 
 from me314.symbolic import is_variable, name_of, tree_size
@@ -68,6 +69,14 @@ def brief(expression: sp.Basic) -> str:
     return str(expression.xreplace({node: sp.Symbol(name_of(node)) for node in variables}))
 
 
+def _name(name: str) -> str:
+    """Set an index that is a word as text. SymPy would read "local" as a calligraphic "lo"."""
+    letter, _, index = name.partition("_")
+    if len(index) > 2 and index.isalpha() and index.lower() not in greeks:
+        return rf"{{{latex(sp.Symbol(letter))}}}_\mathrm{{{index}}}"
+    return latex(sp.Symbol(name))
+
+
 @dataclass(frozen=True, repr=False)
 class Shown:
     """Displays in a notebook as one equation to a line."""
@@ -79,7 +88,7 @@ class Shown:
 
     def _repr_latex_(self) -> str:
         rows = [
-            f"{latex(sp.Symbol(name))} &= {latex(value)}" if name else f"& {latex(value)}"
+            f"{_name(name)} &= {latex(value)}" if name else f"& {latex(value)}"
             for name, value in self.lines
         ]
         return "$\\displaystyle \\begin{aligned}" + " \\\\[1ex] ".join(rows) + "\\end{aligned}$"

@@ -93,7 +93,9 @@ def is_singular(model: Model, y: np.ndarray, now: Snapshot) -> bool:
         return False
     free = split_space(rows)[1]
     probe = y.copy()
-    direction = free @ np.cos(np.arange(1.0, 1 + free.shape[1]))  # no special direction
-    probe[model.q] += NEARBY * model.now.unit[0] * direction
-    probe = _polish(model, probe, np.ones(len(model.names), dtype=bool))
-    return rank(model.snapshot(probe).gradient[model.holonomic]) > here
+    # No special direction. If the motion is truly free, the probe stays about where it is put.
+    away = NEARBY * model.now.unit[0] * free @ np.cos(np.arange(1.0, 1 + free.shape[1]))
+    probe[model.q] += away
+    placed = _polish(model, probe, np.ones(len(model.names), dtype=bool))
+    falls_back = np.linalg.norm(placed - probe) > np.linalg.norm(away) / 4 + DEPENDENT * NEARBY
+    return bool(falls_back) or rank(model.snapshot(placed).gradient[model.holonomic]) > here

@@ -123,13 +123,23 @@ class PoseWatch:
             max(older, health) - last > self.SHARP or self._best - last > self.DEEP
         ):
             self._look_closely()
-        if self._redundant and health < self._best - self.DEGRADED:
-            model = self._kernel.model
-            count = model.now.enforced.sum()
-            if enforce_independent(model, model.snapshot(y)) != count:
-                raise Stop(SINGULAR_POSE)
-            return True
-        return False
+        return self._redundant and self._renew(health, y)
+
+    def _renew(self, health: float, y: np.ndarray) -> bool:
+        """See that the constraints left out still hold, and choose afresh if the rest degrade."""
+        model = self._kernel.model
+        now, rows, count = model.snapshot(y), model.constraints, model.now.enforced.sum()
+        allowed = self._rtol**0.5 * (1 + np.abs(y[1:]).max()) * now.reach[rows].max()
+        if (misfit := np.abs(now.value[rows]) * (1 - model.now.enforced)).max() > allowed:
+            raise Stop(
+                f"constraint {misfit.argmax()} agreed with the others at first, but no longer does: "
+                "either they contradict one another, or the start was a singular pose"
+            )
+        if health >= self._best - self.DEGRADED:
+            return False
+        if enforce_independent(model, now) != count:
+            raise Stop(SINGULAR_POSE)
+        return True
 
     def _health_at(self, y: np.ndarray) -> float:
         pivots = self._kernel.increment(y, self._kernel.model.setting, np.ones(1))[1]

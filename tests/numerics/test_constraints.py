@@ -76,6 +76,17 @@ def test_a_constraint_whose_gradient_vanishes_is_refused():
         md.simulate(particle(constraints=[x**2 - y**2]), [0, 0], None, 1)
 
 
+def test_two_circles_that_touch_at_one_point_are_singular_and_not_redundant():
+    with pytest.raises(md.ModelError, match="singular"):
+        md.simulate(particle(constraints=[CIRCLE, (x - 2) ** 2 + y**2 - 1]), [1, 0], None, 1)
+
+
+def test_constraints_that_come_to_contradict_each_other():
+    with pytest.raises(md.SimulationError, match="no longer") as caught:
+        md.simulate(particle(constraints=[y, y - t**3]), [0, 0], None, 1)
+    assert caught.value.time < 0.1
+
+
 def test_a_driven_loop_that_locks_is_an_error_with_its_time():
     eom = particle(constraints=[CIRCLE, x - t])
     with pytest.raises(md.SimulationError, match="singular pose") as caught:
