@@ -107,7 +107,7 @@ def evaluate(
         if count == 3:
             # A row that three precise values show to be zero is not worth thirty more.
             done = np.flatnonzero(poor.any(axis=0))[:3]
-            zero = Numbers(value, noise).at(np.s_[:, done]).vanishes.all(axis=1)
+            zero: Any = Numbers(value, noise).at(np.s_[:, done]).vanishes.all(axis=1)
             settled = poor & zero[:, None] & Numbers(value, noise).at(head).vanishes
             value[head][settled] = 0.0
             noise[head] = np.where(settled, noise[:, done].max(axis=1, keepdims=True), noise[head])

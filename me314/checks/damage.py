@@ -43,6 +43,7 @@ class Cell:
 def fingerprint(source: str) -> str:
     """Return a short hash of a cell's text, which spacing and hidden tests do not change."""
     shown = re.sub(r"(?s)### BEGIN HIDDEN TESTS.*?### END HIDDEN TESTS", "", source)
+    shown = shown.replace("\xa0", " ")  # as in text copied from a web page
     lines = [line.rstrip() for line in shown.splitlines() if line.strip()]
     return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()[:12]
 
@@ -63,8 +64,9 @@ def read(path: Path) -> tuple[list[Cell], Json]:
         cells = [_cell(number, cell) for number, cell in enumerate(notebook["cells"], 1)]
         record = dict((notebook.get("metadata") or {}).get("me314") or {})
         newer = record.get("version", VERSION) > VERSION
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         what = "is not a notebook, or was cut short"
+        what += f" (see its line {error.lineno})" if isinstance(error, json.JSONDecodeError) else ""
         what = "is a PDF" if data.startswith(b"%PDF") else what if data.strip() else "is empty"
         raise CheckError(f"{path} {what}; hand in the .ipynb file as Jupyter saves it") from None
     if newer:

@@ -130,7 +130,7 @@ class Tape:
         calls = (step for step in steps if step.operation == "call")
         return list(dict.fromkeys(x.operands[0] for x in calls if x.detail[0] in ("sign", "fabs")))
 
-    def constants(self, formulas: Iterable[int]) -> list[tuple[Fraction | float, float]]:
+    def constants(self, formulas: Iterable[int]) -> list[tuple[Any, float]]:
         """List the numbers in the formulas, each with its doubt."""
         steps = (self.steps[place] for place in self.needed(formulas))
         return [step.detail for step in steps if step.operation == "number"]
