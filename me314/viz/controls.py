@@ -60,7 +60,8 @@ def reading(control: Any) -> Any:
     return round(control.value, 10 - math.floor(math.log10(control.step))) + 0.0
 
 
-def check_sliders(sliders: Any) -> None:
-    """Refuse anything but a dict of sliders."""
+def checked(sliders: Any) -> Mapping[Any, Any]:
+    """Return a dict of sliders, and refuse anything else."""
     if not isinstance(sliders, Mapping) or not sliders:
         raise ModelError(f"sliders must be a dict such as {{k: (1, 10)}}, not {sliders!r:.60}")
+    return sliders

@@ -13,7 +13,7 @@ from me314.errors import ModelError
 from me314.symbolic import name_of
 from me314.viz.animation import Animation
 from me314.viz.contacts import FLASH
-from me314.viz.controls import check_sliders, make_slider
+from me314.viz.controls import checked, make_slider
 from me314.viz.lettering import label_of
 from me314.viz.marks import PALETTE, Mark
 from me314.viz.motion import Samples
@@ -44,11 +44,10 @@ def explore_frames(
     the others, and where the sliders start. ``shapes`` may be a dict from names to frames, and
     ``contacts`` a dict from names to gaps.
     """
-    check_sliders(sliders)
     starts = {name_of(key): value for key, value in (params or {}).items()}
     controls = {
         name_of(key): make_slider(name_of(key), label_of(key), span, starts.get(name_of(key)))
-        for key, span in sliders.items()
+        for key, span in checked(sliders).items()
     }
     if isinstance(contacts, Mapping):
         gaps = [(name, gap, None) for name, gap in contacts.items()]

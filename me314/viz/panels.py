@@ -18,6 +18,7 @@ from me314.viz.motion import MOST_IMPACTS, impact_times, round_step
 LEFT, RIGHT, HEADING, FOOT = 52, 12, 24, 34  # pixels around a plot, for its labels
 LEAST_HEIGHT, LINE = 72, 15  # of a plot, and of a line of its legend
 MOST_PANELS = 12
+COLUMNS = 700  # more than any plot has pixels across
 SMALL = 11  # the font size of ticks
 
 
@@ -144,7 +145,19 @@ def _paths(times: Array, path: Array, **style: Any) -> list[Mark]:
     """Draw a curve with few points, and with a break wherever it is not defined."""
     rows = np.flatnonzero(np.isfinite(path).all(axis=1))
     spans = [s for s in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(s) > 1]
-    return [Mark("line", path[s][thin(times[s], path[s], 0.2)][None], **style) for s in spans]
+    return [Mark("line", _thinned(times[s], path[s])[None], **style) for s in spans]
+
+
+def _thinned(times: Array, path: Array) -> Array:
+    """Leave out the points that would not show. A dense curve against time keeps its envelope."""
+    if len(path) > 2 * COLUMNS and (np.diff(path[:, 0]) >= 0).all():
+        columns = np.array_split(np.arange(len(path)), COLUMNS)
+        extremes = [
+            rows[pick(path[rows, 1])] for rows in columns for pick in (np.argmin, np.argmax)
+        ]
+        kept = np.union1d(extremes, [0, len(path) - 1])
+        times, path = times[kept], path[kept]
+    return path[thin(times, path, 0.2)]
 
 
 def _legend(panel: Panel, width: float) -> tuple[list[Mark], float]:

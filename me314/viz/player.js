@@ -297,10 +297,11 @@ class Player extends HTMLElement {
       this.toggle.setAttribute("aria-label", verb);
       this.toggle.querySelector("path").setAttribute("d", ICONS[verb.toLowerCase()]);
     }
-    const index = state.playing ? -1 : scene.impacts.findIndex(([time]) => time === state.time);
-    const [time, names] = scene.impacts[index] ?? [];
+    const [time, names, number] = scene.impacts.find(([at]) => at === state.time) ?? [];
     const news =
-      index < 0 ? "" : `Impact ${index + 1} at t = ${time.toFixed(digits + 2)} s: ${names}`;
+      number && !state.playing
+        ? `Impact ${number} at t = ${time.toFixed(digits + 2)} s: ${names}`
+        : "";
     if (this.news.textContent !== news) this.news.textContent = news;
   }
 }

@@ -20,6 +20,7 @@ import numpy as np
 from me314.viz.camera import UPRIGHT
 from me314.viz.lettering import pieces
 from me314.viz.marks import Array, Mark
+from me314.viz.motion import MOST_IMPACTS
 from me314.viz.scene import PAUSE, Scene
 
 FORMAT = 1
@@ -118,6 +119,7 @@ def _payload(scene: Scene, key: str) -> dict[str, Any]:
             fields["text"] = pieces(mark.text)
         return {"kind": mark.kind, **fields}
 
+    impacts = list(enumerate(scene.impacts, 1))[:: len(scene.impacts) // MOST_IMPACTS + 1]
     camera, start = scene.camera, scene.times[0]
     step, tick = (
         float(f"{x:.2g}") for x in (PRECISION / camera.scale, 1e-7 * np.ptp(scene.times) or 1)
@@ -131,7 +133,7 @@ def _payload(scene: Scene, key: str) -> dict[str, Any]:
         "times": table(scene.times - start, tick),
         "speed": scene.speed,
         "pause": PAUSE,
-        "impacts": [[float(f"{time:.9g}"), names] for time, names in scene.impacts[:2000]],
+        "impacts": [[float(f"{time:.9g}"), names, number] for number, (time, names) in impacts],
         "timeAxes": scene.time_axes,
         "camera": {
             "size": [camera.width, camera.height],

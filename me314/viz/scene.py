@@ -102,6 +102,10 @@ def compose(
     notes = [replace(_note(title, 8, 14), size=14, color="ink")] * bool(title)
     if spacing:
         notes.append(_note(f"grid {spacing:g} m", 8, height - 11))
+    if shapes and stage.is_blurred():
+        notes.append(
+            _note("Too quick for its frames: raise frames=", width - 8, height - 25, "end")
+        )
     if things is None and not shapes:
         hint = "To see it move, give shapes or bodies."
         notes.append(_note(hint, 8, height - 9))
@@ -166,7 +170,9 @@ def _picture(
 ) -> tuple[list[Mark], Camera, float]:
     """Return the marks in the world, the camera that shows them, and the spacing of the grid."""
     stages = [stage] if reference is None else [stage, reference]
-    rough = [mark for each in stages for mark in _marks(shapes, each)]
+    rough = _marks(shapes, stage)
+    if reference is not None:
+        rough += _marks(shapes, reference, "these shapes cannot be drawn in the reference run")
     spatial = look.view is not None or any(each.spatial for each in stages)
     view, up = _view(look.view) if spatial else None, stage.up
     axes, follow = cameras.view_axes(view, up), _follow(look, shapes, rough, stage)
@@ -197,7 +203,9 @@ def _picture(
     return marks, camera, spacing
 
 
-def _marks(shapes: list[Shape], stage: Stage) -> list[Mark]:
+def _marks(
+    shapes: list[Shape], stage: Stage, heading: str = "these shapes cannot be drawn"
+) -> list[Mark]:
     """Draw every shape, and report together all that cannot be drawn."""
     marks, faults = [], []
     for number, shape in enumerate(shapes, start=1):
@@ -209,7 +217,7 @@ def _marks(shapes: list[Shape], stage: Stage) -> list[Mark]:
         except Error as error:
             reason = " ".join(str(error).replace("\n  - ", "\n").split())
             faults.append(f"shape {number}, {type(shape).__name__}: {reason}")
-    raise_faults("these shapes cannot be drawn", faults)
+    raise_faults(heading, faults)
     return marks
 
 

@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from sympy.core.function import AppliedUndef
 
 from me314.bodies import Body
 from me314.frames import Frame, world
@@ -78,7 +79,9 @@ def support(a: Any, b: Any, stage: Stage, upright: bool = True) -> list[Shape]:
     """Support the end of a link or a spring that stays put, from the side away from the other."""
     ends = sorted((stage.point(a), stage.point(b)), key=lambda end: np.ptp(end, axis=0).max())
     fixed, free = (np.ptp(end, axis=0).max() for end in ends)
-    if not fixed < 1e-6 * free:
+    # When neither end moves, the formulas tell whether the first one could.
+    is_anchored = isinstance(a, Frame) and not a.position.has(AppliedUndef)
+    if not (fixed < 1e-6 * free or (free == 0 and is_anchored)):
         return []
     reach, up = (ends[1] - ends[0]).mean(axis=0), "xyz".index(stage.up if stage.spatial else "y")
     axis = up if upright else np.abs(reach).argmax()

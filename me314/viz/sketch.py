@@ -16,7 +16,7 @@ from me314.viz.connectors import Damper, Spring
 from me314.viz.markers import Arrow, Axes, Moment
 from me314.viz.shapes import Shape
 from me314.viz.skeleton import distance, skeleton, support
-from me314.viz.stage import Stage
+from me314.viz.stage import Stage, has_axes
 
 
 def as_shapes(things: Any, stage: Stage) -> list[Shape]:
@@ -41,7 +41,7 @@ def as_shapes(things: Any, stage: Stage) -> list[Shape]:
             shapes.append(thing)
         elif isinstance(thing, Load):
             shapes += _load(thing, stage)
-        elif isinstance(thing, Frame) or getattr(thing, "shape", None) == (4, 4):
+        elif has_axes(thing):
             shapes.append(Axes(thing))
         elif not isinstance(thing, Body):
             hint = "; call it with its frames" if isinstance(thing, type) else ""

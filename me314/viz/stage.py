@@ -44,19 +44,23 @@ class Stage:
         self._known: dict[int, tuple[Any, Array]] = {}
 
     def pose(self, place: Any) -> Array:
-        """Return (times, 3, 4): the axes and origin of a frame, a body, a 4x4 matrix or a point."""
+        """Return (times, 3, 4): the axes and origin of a frame, a body, a matrix or a point."""
         place = place.frame if isinstance(place, Body) else place
-        if not _has_axes(place):
+        if not has_axes(place):
             return pose_at(self.vector(place))
         if id(place) not in self.poses:
-            pose = self.poses[id(place)] = self._evaluate(place).reshape(-1, 4, 4)[:, :3]
+            values = self._evaluate(place)
+            pose = np.tile(np.eye(4), (len(values), 1, 1))
+            used = np.r_[:4] if values.shape[1] == 16 else np.r_[:2, 3]  # A planar pose has no z.
+            pose[:, used[:, None], used] = values.reshape(-1, len(used), len(used))
+            pose = self.poses[id(place)] = pose[:, :3]
             self.spatial |= bool(np.abs(pose[:, 2] - (0, 0, 1, 0)).max() > FLAT)
         return self.poses[id(place)]
 
     def point(self, place: Any) -> Array:
         """Return (times, 3): the origin of whatever :meth:`pose` takes."""
         point = squeeze(self.pose(place)[:, :, 3])
-        self.points += [point] * (not _has_axes(place))
+        self.points += [point] * (not has_axes(place))
         return point
 
     def vector(self, parts: Any) -> Array:
@@ -155,6 +159,20 @@ class Stage:
         spots = [(cost + more, at) for more, text in texts for cost, at in text.spots or []]
         return [replace(text, spots=spots or None) for _, text in texts[:1]]
 
+    def is_blurred(self) -> bool:
+        """Tell whether the motion is often too quick to follow from one instant to the next."""
+        if self.times[0] == self.times[-1]:
+            return False
+        rows = np.unique(np.linspace(0, len(self.times) - 2, 50).astype(int))
+        turns = [pose[:, :, :3] for pose in self.poses.values() if len(pose) > 1]
+        quick = [(R[rows] * R[rows + 1]).sum(axis=(1, 2)) < 2 for R in turns]  # past 60 degrees
+        # Instants can fall in step with a vibration, so look between them too.
+        between = self.times[rows] + 0.38 * np.diff(self.times)[rows]
+        truth, shown = self.run.at(between).q, resample(self.states.q, self.times, between)
+        reach = np.ptp(np.vstack([truth, shown]), axis=0)
+        quick += list((np.abs(truth - shown) > 0.15 * reach + 1e-3 * reach.max() + FLAT).T)
+        return any(often.mean() > 0.1 for often in quick)
+
     def _evaluate(self, thing: Any) -> Array:
         """Return (times, parts). Each thing is worked out once, however many shapes use it."""
         key = id(thing[0] if isinstance(thing, list) and len(thing) == 1 else thing)
@@ -186,6 +204,7 @@ def span(start: Array, end: Array, stretch: Any = 1.0) -> Array:
     return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
 
-def _has_axes(place: Any) -> bool:
+def has_axes(place: Any) -> bool:
+    """Tell a frame or a homogeneous matrix from anything else."""
     is_matrix = isinstance(place, sp.MatrixBase | np.ndarray)
-    return isinstance(place, Frame) or (is_matrix and place.shape == (4, 4))
+    return isinstance(place, Frame) or (is_matrix and place.shape in ((4, 4), (3, 3)))

@@ -138,6 +138,20 @@ def test_any_scale_of_time_and_length_is_watchable(t_end, size):
     assert 200 < size * animation.scene.camera.scale < 400
 
 
+def test_motion_too_quick_for_its_frames_is_said_to_be_and_its_plot_keeps_every_peak():
+    p, times = pendulum(), np.linspace(0, 10, 50_001)
+
+    def shown(angles, **options):
+        return md.animate(angles, p.shapes, q=p.q, t=times, params={"l": 1}, **options)
+
+    for angles in (100 * times, 0.1 * np.sin(100 * np.pi * times)):
+        assert any("raise frames" in text for text in texts(shown(angles)))
+        assert not any("raise frames" in text for text in texts(shown(angles, frames=5000)))
+    scene = shown(np.sin(2000 * times) * (1 + (abs(times - 5) < 0.002)), plots=[p.theta]).scene
+    curve = max(scene.overlay, key=lambda mark: mark.points.shape[1]).points[0]
+    assert len(curve) < 1500 and np.ptp(curve[:, 1]) > 0.85 * scene.time_axes[0][3]
+
+
 def test_the_jack_is_small_and_so_are_a_thousand_frames():
     jack, run = example("jack_in_a_box")
     assert len(jack.animate(run)._repr_html_().encode()) < 150_000

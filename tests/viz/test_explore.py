@@ -55,6 +55,34 @@ def test_a_start_given_as_a_dict_can_be_moved():
     assert (explorer.run.q[0, 0], explorer.run.qdot[0, 0]) == (-0.5, 0.25)
 
 
+def test_a_list_of_independent_rates_is_matched_to_the_right_slider():
+    x, y = md.coordinates("x y")
+    bead = md.Body(md.world.translate(x, y), 1)
+    eom = md.project([bead], [x, y], [], constraints=[x - 2 * y], independent=[y])
+    explorer = md.explore(eom, [0, 0], [1], 1, sliders={y.diff(md.t): (0, 5)})
+    (slider,) = explorer.sliders.values()
+    assert slider.value == 1
+    slider.value = 3
+    assert_allclose(explorer.run.qdot[0], (6, 3))
+    with pytest.raises(md.ModelError, match="would change nothing"):
+        md.explore(eom, [0, 0], [1], 1, sliders={x.diff(md.t): (0, 5)})
+
+
+def test_kanes_speeds_can_be_moved():
+    p, (u,) = pendulum(), md.coordinates("u")
+    eom = md.kane([md.Body(p.bob, 1)], p.q, [], speeds={u: 2 * p.theta.diff(md.t)})
+    explorer = md.explore(eom, [0], {u: 1}, 1, params={"l": 1}, sliders={u: (0, 5)})
+    explorer.sliders["u"].value = 3
+    assert explorer.run.qdot[0, 0] == pytest.approx(1.5)
+
+
+def test_with_no_sliders_the_parameters_and_the_restitution_get_them():
+    spans = {name: (x.min, x.value, x.max) for name, x in explorer_of(None).sliders.items()}
+    assert spans == {"l": (0.5, 1, 2), "restitution": (0, 0.8, 1)}
+    (x,) = md.coordinates("x")
+    assert md.explore(md.euler_lagrange(x.diff(md.t) ** 2 - x**2, [x]), [3]).values == {"x": 3}
+
+
 def test_moving_a_slider_never_derives_or_compiles_again(monkeypatch):
     jack, _ = example("jack_in_a_box")
     model = jack.equations, jack.q0, jack.qdot0, 3

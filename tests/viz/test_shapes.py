@@ -56,7 +56,15 @@ def test_sizes_and_points_may_hold_parameters():
 
 @pytest.mark.parametrize(
     "place",
-    [tip, md.Body(tip, 1), tip.matrix, tip.position, tuple(tip.position[:2]), tip.matrix[:, 3]],
+    [
+        tip,
+        md.Body(tip, 1),
+        tip.matrix,
+        tip.matrix.extract([0, 1, 3], [0, 1, 3]),
+        tip.position,
+        tuple(tip.position[:2]),
+        tip.matrix[:, 3],
+    ],
 )
 def test_a_place_may_be_written_in_many_ways(place):
     assert_allclose(marks(drawn(md.Disc(place)), "disc")[0].placed[:, 0], TIP)

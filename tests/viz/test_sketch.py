@@ -40,6 +40,11 @@ def test_a_pendulum_gets_its_rod_pivot_and_wall():
     assert_allclose([wall.frame, wall.normal], [(0.5, 0, 0), (-1, 0, 0)], atol=1e-9)
 
 
+def test_a_pendulum_at_rest_still_hangs_from_its_pivot():
+    p = pendulum()
+    assert len(sketch(md.simulate(p.eom, **p.start | {"q0": [0]}), md.Pivot)[0]) == 1
+
+
 def test_uniform_links_are_drawn_to_their_far_ends():
     system, run = example("swimmer")
     rods, stage = sketch(run, md.Rod)
