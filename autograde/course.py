@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sql
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
+from nbgrader.dbutil import ALEMBIC_DIR
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
@@ -87,6 +89,14 @@ class Course:
         return [student for student in names if self.folder("submitted", name, student).is_dir()]
 
     def gradebook(self) -> Gradebook:
+        """Open the gradebook. A new one is made here: nbgrader would need alembic on the PATH."""
+        engine = sql.create_engine(self.layout.db_url, poolclass=sql.NullPool)
+        if not sql.inspect(engine).has_table("assignment"):
+            from alembic.migration import MigrationContext
+            from alembic.script import ScriptDirectory
+
+            with engine.begin() as db:
+                MigrationContext.configure(db).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
         return Gradebook(self.layout.db_url, self.layout.course_id or "default_course")
 
     def secret(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -99,6 +100,8 @@ def run(
         students = course.students(name)
         if unknown := sorted(set(only or ()) - set(students)):
             raise GradingError(f"{unknown[0]} has nothing in submitted/ for {name}")
+        for path in sorted((course.root / course.layout.submitted_directory).glob("*/*.ipynb")):
+            say(f"{path} is in no assignment's folder, such as {name}/, and is not graded.")
         present = ledger.extensions()
 
         def is_due(student: str) -> bool:
@@ -112,6 +115,8 @@ def run(
         progress, failed, unprotected = Progress(len(due)), [], set()
 
         def finish(work: Work) -> None:
+            if re.search("[\ud800-\udfff]", work.student):
+                work.failure = "the folder's name is not valid text; rename it"
             if work.failure:
                 say(f"{work.student} is left pending: {work.failure}")
                 failed.append(work.student)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import html
 import re
 from typing import Any
@@ -140,7 +141,7 @@ class _Renderer(IPythonRenderer):
 def rendered(markdown: str, attachments: Json | None = None) -> str:
     """Render Markdown as Jupyter would, as clean HTML."""
     renderer = _Renderer(escape=False, exclude_anchor_links=True, attachments=attachments or {})
-    try:
-        return clean(MarkdownWithMath(renderer=renderer).render(markdown[:LONGEST_MARKDOWN]))
-    except Exception:  # such as a picture whose attachment is gone
-        return f"<pre>{html.escape(markdown[:LONGEST_MARKDOWN])}</pre>"
+    if len(re.sub(r"base64,[\w+/=]+", "", markdown)) <= LONGEST_MARKDOWN:  # Colab's pictures aside
+        with contextlib.suppress(Exception):  # such as for a picture whose attachment is gone
+            return clean(MarkdownWithMath(renderer=renderer).render(markdown))
+    return f"<pre>{html.escape(markdown[:LONGEST_MARKDOWN])}</pre>"

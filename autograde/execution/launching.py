@@ -130,6 +130,8 @@ class Nursery:
     @staticmethod
     def _dismiss(control: socket.socket, process: subprocess.Popen[bytes], scratch: str) -> None:
         control.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(1)
         _end(process)
         if scratch:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -97,7 +97,10 @@ def _cluster(address: str) -> Iterator[Pool]:
                 report(error)
             running.discard(future)
 
-        future = client.submit(perform, job, pure=False, retries=1)
+        try:
+            future = client.submit(perform, job, pure=False, retries=1)
+        except Exception as error:  # the scheduler has gone
+            return report(error)
         running.add(future)
         future.add_done_callback(finished)
 
