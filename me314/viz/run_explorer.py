@@ -138,7 +138,7 @@ def _dials(eom: Any, given: dict[str, Any], contacts: list[Any]) -> dict[str, _D
     for contact in contacts:
         e = sp.S(contact.restitution)
         e = e.subs({x: given["params"].get(name_of(x), x) for x in e.free_symbols})
-        dials[contact.name] = _Dial("restitution", contact.name, f"e, {contact.name}", e)
+        dials[contact.name] = _Dial("restitution", contact.name, f"e ({contact.name})", e)
         dials.setdefault("restitution", _Dial("restitution", None, "restitution", e))
     in_contacts = symbols_in([part for c in contacts for part in (c.gap, c.restitution)])
     for name in [*eom.parameters, *given["params"], *sorted(map(name_of, in_contacts - {md.t}))]:
