@@ -76,7 +76,7 @@ def _start(model: Model, field: str, given: Any) -> Any:
     """Return the file's start, with any bodies or coordinates that a dict gives changed."""
     if given is not None and not isinstance(given, Mapping):
         return given
-    start = {}
+    start: dict[Any, Any] = {}
     for body in model.bodies:
         start |= zip(model.coordinates[body.id], getattr(body, field), strict=True)
     for name, value in (given or {}).items():

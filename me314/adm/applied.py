@@ -100,8 +100,8 @@ def generalized_forces(model: Model, t: Any, q: Any, qdot: Any, of: Any) -> dict
     totals = {
         body: np.zeros(3) if numeric else sp.zeros(3, 1) for body in (poses if of is None else ())
     }
-    for body, part in parts:
-        totals[body] = totals[body] + part if body in totals else part
+    for i, part in parts:
+        totals[i] = totals[i] + part if i in totals else part
     as_text = isinstance(q, Mapping) and any(isinstance(body, str) for body in q)
     return {str(body) if as_text else body: total for body, total in totals.items()}
 
@@ -153,13 +153,12 @@ def _in_numbers(
         value = partial(_value, model, bodies, t, poses, rates)
         numbers = value(list(found.values()))
         if isinstance(force, f.LineSpring):
-            a, b = model.loads[i].a, model.loads[i].b  # type: ignore[attr-defined]
-            ends = value([a.position, b.position, a.velocity, b.velocity])
-            if _meet(*ends[:2], max(map(abs, (*force.sP1, *poses[force.body1][:2])))):
-                push = value(force.fun.expression)
-                idle = abs(push - force.k * force.l0) <= ROUNDING * max(1, abs(push))
+            a, b = force.ends(model.frames)
+            here, there, *velocities = value([a.position, b.position, a.velocity, b.velocity])
+            if _meet(here, there, math.hypot(*force.sP1)):
                 numbers = np.zeros_like(numbers)
-                if not (idle and (force.c == 0 or _meet(*ends[2:], 0))):
+                at_rest = force.c == 0 or _meet(velocities[0], velocities[1])
+                if not (at_rest and _meet(value(force.fun.expression), force.k * force.l0, 1)):
                     faults.append(
                         f"{model.place(force)} has zero length here, so its force has no "
                         "direction; move its ends apart"
@@ -190,6 +189,6 @@ def _value(
         raise ModelError(f"{HEADING}: {stop}") from stop.__cause__
 
 
-def _meet(a: np.ndarray, b: np.ndarray, size: float) -> bool:
-    """Tell whether two vectors are equal but for rounding."""
-    return bool(np.abs(b - a).max() <= ROUNDING * max(float(size), np.abs([a, b]).max()))
+def _meet(a: Any, b: Any, size: float = 0) -> bool:
+    """Tell whether two values are equal but for rounding, in them or in something of a size."""
+    return bool(np.abs(b - a).max() <= ROUNDING * max(size, np.abs([a, b]).max()))

@@ -9,6 +9,7 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from me314.adm import constraints as c
 from me314.adm import elements as e
@@ -80,7 +81,10 @@ class _Sketch:
         self.held: dict[int, list[e.Point]] = defaultdict(list)
         #: For each point of a body, the axes along which the ground holds it still.
         self.fixed: dict[tuple[int, e.Point], set[int]] = defaultdict(set)
-        self.radii, self.sliders, grounds = {}, {}, []
+        #: The centre and radius of each pinion, and the axis of each body that slides.
+        self.radii: dict[int, tuple[e.Point, float]] = {}
+        self.sliders: dict[int, e.Point] = {}
+        grounds = []
         for x in (*self.model.constraints, *self.model.forces):
             for body, name in zip(x.bodies, ("sP1", "sP2"), strict=False):
                 if hasattr(x, name) and not isinstance(x, c.TranslationalJoint):
@@ -110,7 +114,10 @@ class _Sketch:
         for (body, point), axes in self.fixed.items():
             path = self.path(body, point)
             if len(axes) == 2:
-                hangs = self.poses[body][:, 1].mean() < path[0, 1] - 0.1 * self.size
+                hangs = (
+                    self.poses[body][:, 1].mean()
+                    < path[0, 1] - 0.3 * math.hypot(*point) - 1e-6 * self.size
+                )
                 yield Pivot(tuple(path[0]), (0, -1 if hangs else 1))
                 continue
             normal = np.eye(2)[min(axes)]
@@ -142,14 +149,11 @@ class _Sketch:
         reach = np.linalg.norm(corners, axis=1).max()
         turns = np.ptp(self.poses[body.id][:, 2]) > 1e-6 and body.id not in self.sliders
         if len(corners) > 2 and np.linalg.matrix_rank(corners, 1e-3 * reach) == 2:
-            x, y = (corners - corners.mean(axis=0)).T
-            yield Polygon(frame, corners[np.argsort(np.arctan2(y, x))].tolist(), color=color)
+            yield Polygon(frame, corners[ConvexHull(corners).vertices].tolist(), color=color)
         elif len(corners) > 2:
             along = corners @ corners[np.linalg.norm(corners, axis=1).argmax()]
-            yield Rod(
-                *(frame.translate(*corners[i]) for i in (along.argmin(), along.argmax())),
-                color=color,
-            )  # type: ignore[misc]
+            a, b = (frame.translate(*corners[i]) for i in (along.argmin(), along.argmax()))
+            yield Rod(a, b, color=color)
         elif reach:
             end = corners.sum(axis=0)
             uniform = ROD_LIKE[0] * body.mass < 3 * body.jbar / reach**2 < ROD_LIKE[1] * body.mass

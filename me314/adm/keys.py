@@ -134,12 +134,17 @@ _IDLE_MOTION = replace(_MOTION, optional=ANYWHERE)
 SPARE_KEYS: dict[type, tuple[Key, ...]] = {
     **dict.fromkeys((c.AbsoluteX, c.AbsoluteY), (_OFFSET,)),
     **dict.fromkeys((c.AbsoluteAngle, f.Torque, f.RSDA1), (_IDLE_POINT,)),
+    **dict.fromkeys(
+        (c.RelativeAngle, f.RSDA2), (_IDLE_POINT, replace(_POINT_J, optional=ANYWHERE))
+    ),
     **dict.fromkeys((c.RevoluteJoint, c.TranslationalJoint, c.RackPinion), (_IDLE_MOTION,)),
 }
 
 #: Every name for a kind of element.
 KINDS: dict[str, type] = {kind.__name__: kind for kind in KEYS if kind is not f.GroundTSDA} | {
     "Force": f.PointForce,
+    "AbsolutePhi": c.AbsoluteAngle,
+    "RelativePhi": c.RelativeAngle,
     "TSDA1": f.GroundTSDA,
     "TSDA2": f.TSDA,
     "Revolute": c.RevoluteJoint,

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from me314.adm import analysis, applied, writing
@@ -28,6 +29,8 @@ from me314.symbolic import coordinates
 GRAVITY = (0.0, -9.81)
 #: Checking the start takes dense linear algebra, which would take minutes far past this size.
 MOST_SIMULATED_BODIES = 500
+#: Products of a few numbers up to this size cannot overflow.
+LARGEST = 1e50
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +87,12 @@ class Model:
             for x in (*self.constraints, *self.forces)
             for body in x.bodies
             if body not in defined
+        ]
+        faults += [
+            f"{self.place(x)} has a value of {name} above the limit, {LARGEST:g}"
+            for x in (*self.bodies, *self.constraints, *self.forces)
+            for name, value in vars(x).items()
+            if isinstance(value, float | tuple) and np.abs(value).max(initial=0) > LARGEST
         ]
         if len(defined) > MOST_SIMULATED_BODIES:
             faults.append(f"it has {len(defined)} bodies, and the limit is {MOST_SIMULATED_BODIES}")

@@ -118,7 +118,7 @@ def _check_bodies(source: Source, dialect: str, read: list[Entry]) -> None:
 
 
 def _build(source: Source, kind: type, fields: Fields, at: int) -> e.Element:
-    values = {name: tuple(x) if isinstance(x, list) else x for name, x in fields.values.items()}
+    values = dict(fields.values)
     spare = {key.field: values.pop(key.field, None) for key in SPARE_KEYS.get(kind, ())}
     if issubclass(kind, c.Driver):
         values.setdefault("fun", Formula("0"))

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 #: In a summary, a value this small beside the largest in its table is the solver's error on a zero.
 NEGLIGIBLE = 1e-9
+#: With more bodies than this an audit takes much longer than the run, so a summary leaves it out.
+MOST_AUDITED = 25
 
 
 class ModelStates(States):
@@ -164,6 +166,8 @@ class Run(ModelStates, Trajectory):
         drivers = {i: x for i, x in enumerate(model.constraints) if _moves(x)}
         ranges = [(x.min(), x.max()) for x in map(self._own_multipliers, drivers)]
         lines += _table("Driving forces and torques", "driver least most", drivers.values(), ranges)
+        if len(model.bodies) > MOST_AUDITED:
+            return "\n".join([*lines, "", "Not audited, for its size; run.audit() does that."])
         return "\n".join([*lines, "", str(self.audit())])
 
 

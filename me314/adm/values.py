@@ -101,12 +101,13 @@ class Fields:
         elif entry.form == "vector":
             self.values[entry.field] = self._vector(node, name.value, entry.size)
         elif entry.form == "rows":
-            self.values.setdefault(entry.field, []).extend(self._rows(node, name.value, entry.size))
+            rows = self._rows(node, name.value, entry.size)
+            self.values[entry.field] = (*self.values.get(entry.field, ()), *rows)
         else:
             self.values[entry.field] = getattr(self, f"_{entry.form}")(node, name.value)
 
     def _check_missing(self, at: int) -> None:
-        missing = []
+        missing: list[str] = []
         for entry in self._keys:
             if self._dialect not in entry.optional and (entry.field, None) not in self._given:
                 absent = [

@@ -198,10 +198,10 @@ def test_kinematics_needs_every_freedom_driven():
         md.parse_adm(example("pendulum")).simulate(acf=Settings("Kinematics"))
 
 
-def test_too_many_bodies_are_refused_before_deriving():
-    model = build([body()])
+def test_models_past_a_limit_are_refused_before_deriving():
+    model = build([body((1e300, 0, 0))])
     many = tuple(replace(model.bodies[0], id=i) for i in range(501))
-    with pytest.raises(md.ModelError, match="limit is 500"):
+    with pytest.raises(md.ModelError, match=r"(?s)q0 above the limit.*limit is 500"):
         replace(model, bodies=many).simulate(1)
 
 
