@@ -28,6 +28,7 @@ FAST: dict[str, Callable[..., np.ndarray]] = {
     **{name: getattr(np, name) for name in ("sin", "cos", "sinh", "cosh", "tanh", "exp", "log")},
     **{name: getattr(np, name) for name in ("fabs", "sign", "floor", "power", "conj")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
     "re": np.real,
     "im": lambda x: 0 * x,
 }

@@ -90,7 +90,9 @@ def _cell(number: int, cell: Json) -> Cell:
     metadata = cell.get("metadata") or {}
     label = (metadata.get("nbgrader") or {}).get("grade_id", "")
     name = str(label or cell.get("id") or metadata.get("id") or "")
-    return Cell(number, cell["cell_type"], source, name, bool(label), list(cell.get("outputs") or []))
+    return Cell(
+        number, cell["cell_type"], source, name, bool(label), list(cell.get("outputs") or [])
+    )
 
 
 def original(cells: list[Cell], record: Json) -> tuple[list[Cell], Json]:

@@ -24,6 +24,10 @@ def _likelihood(label: str) -> int:
     return next(i for i, name in enumerate(NAMES) if re.fullmatch(name, plain(label), re.DOTALL))
 
 
+def is_lambda(label: str) -> bool:
+    return _likelihood(label) == 0
+
+
 def candidates(tape: Tape, rows: list[int], labels: list[str], unknowns: list[str]) -> list[str]:
     """List the variables that enter as a force would, the likeliest multiplier first."""
     found = [label for label in labels if not _multiplies(tape, rows, label, [label, *unknowns])]
@@ -49,7 +53,7 @@ def guesses(tape: Tape, rows: list[int], q: list[str], unknowns: list[str]) -> I
     """Offer sets of multipliers for a reference, until one makes it consistent."""
     spare = len(rows) - len(q)
     labels = [x for x in tape.labels(rows) if base_of(x) not in q and x != TIME]
-    named = candidates(tape, rows, [x for x in labels if not _likelihood(x)], unknowns)
+    named = candidates(tape, rows, [x for x in labels if is_lambda(x)], unknowns)
     rates = [x + "'" for x in q]
     # Without a row to spare, lambda may well be a coefficient of damping or of growth.
     if named and (

@@ -134,7 +134,7 @@ class Reader:
             if operation == "number" and not detail[1] and abs(detail[0]) < 1e6:
                 return tape.power(operands[0], detail[0])
             return tape.call("power", *operands)
-        if isinstance(part, sp.Symbol):
+        if isinstance(part, sp.Symbol | sp.Indexed):
             label = TIME if part.name in self.clocks else self._match(part.name)
             if order_of(label) == 0:
                 self.frozen.add(label)
@@ -280,7 +280,9 @@ def _of_one_symbol(part: Any) -> bool:
 
 
 def _children(part: Any) -> tuple[Any, ...]:
-    if part.is_Add or part.is_Mul or part.is_Atom:
+    if part.is_Atom:
+        return ()
+    if part.is_Add or part.is_Mul:
         return part.args
     if isinstance(part, sp.Derivative):
         return (part.expr, *(variable for variable, _ in part.variable_count))

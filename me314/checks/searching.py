@@ -56,12 +56,13 @@ def settle(
     unknowns: list[str],
     table: Table,
     names: Json,
+    singly: bool = False,
     thorough: bool = False,
 ) -> np.ndarray:
     """Move the table's unknowns until the rows vanish, by Newton's method. Tell where they do.
 
-    A ``thorough`` search is for zeros of every sort. Most of its points move in one unknown only,
-    so as to pass the nearest zero by, and it waits for the slow approach to a double one.
+    With ``singly``, most points move in one unknown only, and so spread over the whole surface. A
+    ``thorough`` search also waits for the slow approach to a double zero.
     """
     unknowns = [label for label in unknowns if label in tape.labels(rows)]
     count, m, n = len(table[TIME]), len(rows), len(unknowns)
@@ -71,7 +72,7 @@ def settle(
     values: Values = table.__getitem__
     x = np.array([table[label] for label in unknowns]).T
     before, free = x.copy(), np.ones((count, 1, n))
-    if thorough and m == 1:
+    if singly and m == 1:
         free = np.vstack([np.eye(n), np.ones(n)])[np.arange(count) % (n + 1), None]
     for iteration in range(120):
         table.update(zip(unknowns, x.T.copy(), strict=True))

@@ -14,7 +14,7 @@ import numpy as np
 import sympy as sp
 
 from me314.checks import answers
-from me314.checks.arithmetic import EPS, Numbers, Values, evaluate, rough
+from me314.checks.arithmetic import EPS, Numbers, Values, doubts, evaluate, rough
 from me314.checks.points import SPREADS, Draw, Points, admitting, drawn, reader_for
 from me314.checks.reading import Reader
 from me314.checks.searching import gather, settle
@@ -77,7 +77,7 @@ def _add_surface(tape: Tape, rows: list[int], probe: Json, wanted: int) -> None:
     labels = sorted({*tape.labels(rows), TIME})
     unknowns = [x for x in probe["unknowns"] if x in labels] or [TIME]
     seed, names = f"{probe['seed']}/{len(probe['surfaces'])}", probe["names"]
-    move = partial(settle, tape, rows, unknowns, names=names)
+    move = partial(settle, tape, rows, unknowns, names=names, singly=True)
     table, _ = gather(seed, names, labels, 2 * wanted + 8, wanted, move, rounds=12)
     if tape.switches(rows):  # the probe's last points lie beside them: start well beyond
         points, last = Points(probe), slice(probe["count"] - 4, probe["count"])
@@ -91,6 +91,7 @@ def _add_surface(tape: Tape, rows: list[int], probe: Json, wanted: int) -> None:
         value, noise = rough(tape, rows + slopes, table.__getitem__)
         steepest = np.abs(value[len(rows) :]).reshape(len(rows), len(unknowns), -1).max(axis=1)
         # How far from the true surface rounding may have left each point.
+        noise += doubts(tape, rows + slopes, table.__getitem__, ()) / 20  # slack gets a wide margin
         slack = (np.abs(value) + noise)[: len(rows)] / np.where(steepest > 0, steepest, np.inf)
         probe["surfaces"].append(
             {
@@ -204,7 +205,7 @@ def strays(answer: Any, reference: Any, probe: Json) -> bool:
             for x in unknowns
             if x in labels and probe["names"].get(x, "any") == "any"
         }
-        found = settle(tape, system, unknowns, table, probe["names"], thorough=True)
+        found = settle(tape, system, unknowns, table, probe["names"], singly=True, thorough=True)
         if found.any():
             values = {label: column[found] for label, column in table.items()}.__getitem__
             # A zero that is only underflow, or only rounding, is gone in high precision.

@@ -223,6 +223,11 @@ class Tape:
                 return root if name == "asin" else self.multiply(self.minus_one, root)
             case "atan":
                 return self.power(self.add(self.one, self.power(x, 2)), -1)
+            case "asinh" | "acosh":
+                shift = self.one if name == "asinh" else self.minus_one
+                return self.power(self.add(self.power(x, 2), shift), Fraction(-1, 2))
+            case "atanh":
+                return self.power(self.subtract(self.one, self.power(x, 2)), -1)
             case "atan2":
                 top = self.multiply(self.minus_one, x) if i else operands[1]
                 return self.divide(top, self.add(*(self.power(side, 2) for side in operands)))

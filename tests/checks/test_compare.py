@@ -15,6 +15,7 @@ vx, vy, omega = (c.diff(t) for c in (x, y, theta))
 ax, ay, alpha = (c.diff(t, 2) for c in (x, y, theta))
 m, M, l, g, k = sp.symbols("m M l g k", positive=True)
 z, w, F, T, lam, mu = sp.symbols("z w F T lambda mu")
+MASS, LAM = sp.IndexedBase("m"), sp.Function("lambda")(t)
 
 CART = (M + m) * vx**2 / 2 + m * l * cos(theta) * (vx * omega + g) + m * l**2 * omega**2 / 2
 ROWS = list(md.euler_lagrange(CART, [x, theta]).residual)
@@ -74,6 +75,11 @@ CASES = {
         [1 - l / sqrt(x**2 + y**2), m * CIRCLE, CIRCLE * exp(-(x**2)), CIRCLE / (x - 1)],
         [sp.expand(CIRCLE**2), y - sqrt(l**2 - x**2), CIRCLE * (x - 1000), CIRCLE * x**2,
          CIRCLE * Heaviside(x + 3)]),
+    "steep": ("constraint", y - 1e6 * x - 1e-3 * x**2, [x, y], [], [y - 1e6 * x]),
+    "rounded reference": ("gap", y - 0.333333 * x, [x, y], [3 * y - x], [3.003 * y - x]),
+    "indexed": ("expression", MASS[1] * z, None, [z * MASS[1] * 1.0], [MASS[2] * z]),
+    "multiplier among q": ("equations", [*sp.Matrix(BEAD).subs(lam, LAM), CIRCLE], [x, y, LAM],
+        [[*BEAD, CIRCLE]], [[BEAD[0], BEAD[1] - g, CIRCLE]]),
     "speck": ("constraint", x**2 + y**2 - 1e-12, [x, y],
         [sqrt(x**2 + y**2) - 1e-6], [x**2 + y**2 - 1.002e-12]),
     "floor": ("gap", y, [x, y],

@@ -16,7 +16,7 @@ from me314.checks.arithmetic import Numbers, evaluate, rough, typical
 from me314.checks.differences import Difference, alike, only
 from me314.checks.elimination import linear_parts, solve
 from me314.checks.kinds.kind import Kind
-from me314.checks.multipliers import chosen, guesses, holds, integrated
+from me314.checks.multipliers import chosen, guesses, holds, integrated, is_lambda
 from me314.checks.points import BLOCK, Draw, Points, admitting, reader_for
 from me314.checks.reading import Reader
 from me314.checks.setting import Setting, usual_blocks
@@ -64,7 +64,9 @@ def design(
     stated = answers.residuals(constraints, reader) if answers.given(constraints) else []
     rows += [row for row in stated if row not in rows]
     moving = [base_of(x) for x in tape.labels(rows) if order_of(x) > 0]
-    q = setting.q = setting.q or sorted(set(moving))
+    # A multiplier may have been listed among the coordinates.
+    q = [x for x in setting.q if x in moving or not is_lambda(x)] or sorted(set(moving))
+    setting.q = q
     order = max(_order(tape, row, q) for row in rows)
     if order not in (1, 2):
         raise CheckError("the reference equations must be of first or second order in q")
