@@ -5,11 +5,13 @@ tools that build, release and grade it.
 """
 
 from autograde.authoring.asking import mistake, question
-from autograde.authoring.building import build, has_variants, is_current
+from autograde.authoring.building import build
 from autograde.authoring.copies import mistaken_copy, solution_copy, student_copy
+from autograde.authoring.labelling import is_current
 from autograde.authoring.proving import Proof, prove
 from autograde.authoring.source import AuthoringError, Question, questions, read, write
-from me314.checks import Code
+from autograde.authoring.variants import has_variants
+from me314.checks.carrying import Code
 
 __all__ = [
     "AuthoringError",

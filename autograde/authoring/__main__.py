@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from autograde.authoring.building import build, is_current
+from autograde.authoring.building import build
 from autograde.authoring.copies import student_copy
+from autograde.authoring.labelling import is_current
 from autograde.authoring.proving import prove
 from autograde.authoring.source import AuthoringError, read, text_of, write
 from me314.errors import Error, suggestion

@@ -1,30 +1,23 @@
-"""Build a source notebook: run it, and write its check cells, keys and nbgrader metadata."""
+"""Build a source notebook: run its solution, and make the keys of each question."""
 
 from __future__ import annotations
 
-import ast
 import dataclasses
-import hashlib
-import hmac
-import json
 import re
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import nbformat
 from nbformat import NotebookNode
 
 from autograde.authoring.asking import ASKED, Asked
 from autograde.authoring.copies import blanked, solution_copy
+from autograde.authoring.labelling import check_cell, finished, label
 from autograde.authoring.running import Session, session
 from autograde.authoring.source import (
-    BEGIN_HIDDEN,
-    END_HIDDEN,
     QUESTION,
     RUBRIC,
-    VERSION,
     AuthoringError,
     Source,
     grade_id,
@@ -34,24 +27,11 @@ from autograde.authoring.source import (
     read,
     rubric,
 )
+from autograde.authoring.variants import drawn, varied
 from me314.checks import CheckError, Key
-from me314.checks.damage import fingerprint
 from me314.checks.forbidden import defined, resolved
 from me314.checks.keys import make_key
 from me314.checks.limits import silence
-
-VARY = re.compile(r"(?m)^(?P<start>\s*(?P<name>\w+) *= *).+?(?P<note> +# vary: *(?P<values>.+))$")
-KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
-CHECK = f"""\
-# @title Check {{name}} ({{points}}): run this cell
-import me314.checks
-
-me314.checks.check(
-    "{{public}}",
-    ### {BEGIN_HIDDEN}
-    hidden="{{private}}",
-    ### {END_HIDDEN}
-)"""
 
 
 class Worked(NamedTuple):
@@ -117,22 +97,22 @@ def build(source: Source, *, secret: str = "", student: str | None = None) -> No
     for number, cell in enumerate(notebook.cells):
         _inspect(number, cell)
         if student is not None and cell.cell_type == "code" and not has_solution(cell):
-            cell.source = _varied(cell.source, secret, f"{title}/{student}")
+            cell.source = varied(cell.source, secret, f"{title}/{student}")
     checks: dict[int, NotebookNode] = {}
     with session() as kernel:
         for cell, asked, given, _ in work_through(notebook, kernel):
             if asked:
-                seed = _drawn(secret, f"{title}/{asked.name}/{student or ''}")[:16]
+                seed = drawn(secret, f"{title}/{asked.name}/{student or ''}")[:16]
                 public = _key(asked, given, f"{title}/{asked.name}", public=True)
-                checks[id(cell)] = _check_cell(public, _key(asked, given, seed, public=False))
+                checks[id(cell)] = check_cell(public, _key(asked, given, seed, public=False))
     if not checks:
         raise AuthoringError(f"{title} declares no question")
     cells: list[NotebookNode] = []
     for cell in notebook.cells:
         check = checks.get(id(cell))
-        _label(cell, grade_id(check) if check else None, {other.id for other in cells})
+        label(cell, grade_id(check) if check else None, {other.id for other in cells})
         cells += [cell, check] if check else [cell]
-    return _finished(cells, title)
+    return finished(cells, title)
 
 
 def _inspect(number: int, cell: NotebookNode) -> None:
@@ -147,36 +127,6 @@ def _inspect(number: int, cell: NotebookNode) -> None:
             raise AuthoringError(f"the solution must be followed by a line '{QUESTION}'")
     except AuthoringError as error:
         raise AuthoringError(f"{place(number, cell)}: {error}") from None
-
-
-def _drawn(secret: str, purpose: str) -> str:
-    return hmac.new(secret.encode(), purpose.encode(), hashlib.sha256).hexdigest()
-
-
-def has_variants(source: Source) -> bool:
-    """Tell whether any line of an assignment varies by student."""
-    cells = read(source).cells
-    return any(
-        c.cell_type == "code" and not has_solution(c) and VARY.search(c.source) for c in cells
-    )
-
-
-def choices(line: re.Match[str]) -> list[str]:
-    """List the values on a line marked ``# vary:``."""
-    try:
-        values = ast.parse(f"[{line['values']}]", mode="eval").body
-    except SyntaxError:
-        raise AuthoringError(f"cannot read the values that {line['name']} varies over") from None
-    return [ast.unparse(value) for value in getattr(values, "elts", [])]
-
-
-def _varied(text: str, secret: str, who: str) -> str:
-    def chosen(line: re.Match[str]) -> str:
-        values = choices(line)
-        value = values[int(_drawn(secret, f"{who}/vary/{line['name']}"), 16) % len(values)]
-        return line["start"] + value + line["note"]
-
-    return VARY.sub(chosen, text)
 
 
 def _key(asked: Asked, given: list[str], seed: str, public: bool) -> Key:
@@ -207,95 +157,6 @@ def _key(asked: Asked, given: list[str], seed: str, public: bool) -> Key:
         raise AuthoringError(f"{asked.name}: {error}") from error
 
 
-def _check_cell(public: Key, private: Key) -> NotebookNode:
-    points = f"{public.points:g} point{'s' * (public.points != 1)}"
-    name = public.question
-    text = CHECK.format(
-        name=name, points=points, public=public.to_text(), private=private.to_text()
-    )
-    cell = nbformat.v4.new_code_cell(text)
-    _mark(cell, name, grade=True, locked=True, points=public.points)
-    # Folded in JupyterLab and in Colab: the key is not for reading.
-    cell.metadata.update(jupyter={"source_hidden": True}, cellView="form")
-    return cell
+from autograde.authoring.labelling import KERNEL  # noqa: E402, F401
 
-
-def _label(cell: NotebookNode, question: str | None, taken: set[str]) -> None:
-    """Give a cell its nbgrader role. A given cell keeps its id when its text is corrected."""
-    if cell.cell_type == "code":
-        cell.update(outputs=[], execution_count=None)
-    if question:
-        _mark(cell, f"{question}-answer", solution=True)
-    elif has_solution(cell):
-        name, lines = rubric(cell.source)
-        _mark(cell, name, solution=True, grade=True, points=sum(points for points, _ in lines))
-    elif not cell.source.strip():  # left for the student's own work
-        cell.update(id=f"scratch-{len(taken)}", metadata=NotebookNode())
-    else:
-        name = grade_id(cell)
-        salt = 0
-        while not name.startswith("given-") or name in taken:
-            name = "given-" + hashlib.sha256(f"{salt}{cell.source}".encode()).hexdigest()[:8]
-            salt += 1
-        _mark(cell, name, locked=True)
-
-
-def _mark(cell: NotebookNode, name: str, **roles: Any) -> None:
-    blank = {"grade": False, "locked": False, "solution": False, "task": False}
-    kept = {
-        key: cell.metadata[key] for key in ("tags", "jupyter", "cellView") if key in cell.metadata
-    }
-    cell.id = name
-    cell.metadata = nbformat.from_dict(
-        {
-            **kept,
-            "nbgrader": blank | roles | {"grade_id": name, "schema_version": 3},
-            "deletable": False,
-            **({"editable": False} if roles.get("locked") else {}),
-        }
-    )
-
-
-def _finished(cells: list[NotebookNode], title: str) -> NotebookNode:
-    ids = [cell.id for cell in cells]
-    if twice := [name for name in ids if ids.count(name) > 1]:
-        raise AuthoringError(f"two questions are called {twice[0]}")
-    listed = [
-        {"name": cell.id, "points": roles.points, "written": cell.cell_type == "markdown"}
-        for cell in cells
-        if (roles := cell.metadata.get("nbgrader", {})).get("grade")
-    ]
-    notebook = nbformat.v4.new_notebook()
-    notebook.cells = cells
-    notebook.metadata = nbformat.from_dict(
-        {
-            "kernelspec": KERNEL,
-            "language_info": {"name": "python"},
-            "me314": {"version": VERSION, "assignment": title, "questions": listed},
-        }
-    )
-    # So that `me314 check` can tell what has happened to each cell, in any version of the notebook.
-    notebook.metadata.me314.cells = [
-        [cell.id, fingerprint(cell.source) if cell.metadata.nbgrader.locked else ""]
-        for cell in cells
-        if grade_id(cell)
-    ]
-    notebook.metadata.me314.digest = _digest(notebook)
-    return notebook
-
-
-def _digest(notebook: NotebookNode) -> str:
-    parts = [
-        [cell.cell_type, cell.source, cell.metadata.get("nbgrader")] for cell in notebook.cells
-    ]
-    # Jupyter saves 3.0 as 3.
-    plain = json.loads(json.dumps(parts), parse_int=float)
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def is_current(source: Source) -> bool:
-    """Tell whether a source notebook is unchanged since it was built. Nothing is run."""
-    notebook = read(source)
-    record = notebook.metadata.get("me314", {})
-    named = isinstance(source, NotebookNode) or record.get("assignment") == Path(source).stem
-    return named and record.get("digest") == _digest(notebook)
+_varied = varied

@@ -11,8 +11,9 @@ from typing import Any
 from nbformat import NotebookNode
 
 from autograde.authoring.asking import Asked, kept
-from autograde.authoring.building import is_current, work_through
+from autograde.authoring.building import work_through
 from autograde.authoring.copies import blanked, student_copy
+from autograde.authoring.labelling import is_current
 from autograde.authoring.running import session
 from autograde.authoring.source import Question, Source, grade_id, is_check, questions, read
 from me314.checks import Key, Verdict, judge, take

@@ -5,7 +5,6 @@
 :class:`Key`. :func:`check` does both in a notebook, and returns a :class:`Score`.
 """
 
-from me314.checks.carrying import Code
 from me314.checks.judging import compare, judge
 from me314.checks.keys import Key, Mistake
 from me314.checks.observing import take
@@ -14,7 +13,6 @@ from me314.checks.verdict import CheckError, Verdict
 
 __all__ = [
     "CheckError",
-    "Code",
     "Key",
     "Mistake",
     "Score",

@@ -13,16 +13,13 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
-from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
-from me314.checks.arithmetic import has_function
+from me314.checks.spelling import spelt
 from me314.checks.tape import MOST_STEPS, TIME, Tape, base_of, order_of, spoken
 from me314.checks.verdict import Invalid, Json
 from me314.errors import listing, suggestion
 
 EXACT_DIGITS = 5  # 9.81 and 1.001 mean what they say; 0.333333 is a rounded third
-RECIPROCALS = {"sec": "cos", "csc": "sin", "sech": "cosh", "csch": "sinh", "coth": "tanh"}
-OF_RECIPROCALS = {"acot": "atan", "asec": "acos", "acsc": "asin"}
 PUT_OFF = (sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.Determinant, sp.Trace)
 
 
@@ -157,7 +154,7 @@ class Reader:
             if type(done) is type(part):
                 raise Invalid(f"The answer holds a {type(part).__name__} that has no value.")
             return self.read(done)
-        return self._function(type(part).__name__, operands)
+        return spelt(tape, type(part).__name__, operands)
 
     def _constant(self, part: Any) -> int:
         tape = self.tape
@@ -201,78 +198,6 @@ class Reader:
             phase = [tape.multiply(tape.number(0.3 + chance.random()), x) for x in operands]
             total.append(tape.call("sin", tape.add(tape.number(chance.random()), *phase)))
         return tape.multiply(total[0], tape.add(tape.number(3), *total[1:]))
-
-    def _function(self, name: str, operands: list[int]) -> int:
-        tape, x = self.tape, operands[0]
-
-        def negative(a: int) -> int:
-            return tape.multiply(tape.minus_one, a)
-
-        def step(a: int) -> int:
-            return tape.multiply(
-                tape.number(Fraction(1, 2)), tape.add(tape.one, tape.call("sign", a))
-            )
-
-        def unless(a: int) -> int:
-            return tape.subtract(tape.one, a)
-
-        if name in RECIPROCALS:
-            return tape.power(tape.call(RECIPROCALS[name], x), -1)
-        if name in OF_RECIPROCALS:
-            return tape.call(OF_RECIPROCALS[name], tape.power(x, -1))
-        match name, operands:
-            case "tan", _:
-                return tape.divide(tape.call("sin", x), tape.call("cos", x))
-            case "cot", _:
-                return tape.divide(tape.call("cos", x), tape.call("sin", x))
-            case "log", [_, base]:
-                return tape.divide(tape.call("log", x), tape.call("log", base))
-            case "Heaviside", _:
-                return step(x)
-            case "DiracDelta", _:
-                return tape.zero
-            case "UnevaluatedExpr", _:
-                return x
-            case "Abs", _:
-                return tape.call("fabs", x)
-            case "ceiling", _:
-                return negative(tape.call("floor", negative(x)))
-            case "frac", _:
-                return tape.subtract(x, tape.call("floor", x))
-            case "Mod", [_, period]:
-                whole = tape.call("floor", tape.divide(x, period))
-                return tape.subtract(x, tape.multiply(period, whole))
-            case "Max" | "Min", _:
-                for other in operands[1:]:
-                    larger = step(tape.subtract(x, other))
-                    keep = larger if name == "Max" else unless(larger)
-                    x = tape.add(tape.multiply(keep, x), tape.multiply(unless(keep), other))
-                return x
-            # A condition is a formula worth 1 where it holds and 0 elsewhere.
-            case "Piecewise", _:
-                value = tape.number(math.nan)
-                for piece, holds in reversed(list(zip(operands[::2], operands[1::2], strict=True))):
-                    rest = tape.zero if holds == tape.one else tape.multiply(unless(holds), value)
-                    value = tape.add(tape.multiply(holds, piece), rest)
-                return value
-            case "GreaterThan" | "StrictGreaterThan", [_, other]:
-                return step(tape.subtract(x, other))
-            case "LessThan" | "StrictLessThan", [_, other]:
-                return step(tape.subtract(other, x))
-            case "Equality" | "Unequality", [_, other]:
-                differs = tape.power(tape.call("sign", tape.subtract(x, other)), 2)
-                return differs if name == "Unequality" else unless(differs)
-            case "And", _:
-                return tape.multiply(*operands)
-            case "Or", _:
-                return unless(tape.multiply(*map(unless, operands)))
-            case "Not", _:
-                return unless(x)
-            case "ITE", [_, then, otherwise]:
-                return tape.add(tape.multiply(x, then), tape.multiply(unless(x), otherwise))
-        if not has_function(translated := MPMATH_TRANSLATIONS.get(name, name)):
-            raise Invalid(f"The answer holds a {name}, which cannot be evaluated.")
-        return tape.call(translated, *operands)
 
 
 def _of_one_symbol(part: Any) -> bool:

@@ -5,7 +5,16 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from me314.checks.kinds import equations, formulas, functions, lagrangian, motion, surfaces, values
+from me314.checks.kinds import (
+    equations,
+    formulas,
+    functions,
+    lagrangian,
+    models,
+    motion,
+    surfaces,
+    values,
+)
 from me314.checks.kinds.kind import Kind
 from me314.checks.points import Draw
 from me314.checks.verdict import CheckError, Invalid, Json
@@ -13,7 +22,7 @@ from me314.errors import listing, suggestion
 
 KINDS: dict[str, Kind] = {
     name: kind
-    for module in (formulas, lagrangian, equations, surfaces, values, functions, motion)
+    for module in (formulas, lagrangian, equations, surfaces, values, functions, motion, models)
     for name, kind in module.KINDS.items()
 }
 OTHER_NAMES = {"impact_update": "impact", "vector": "matrix", "equation": "equations"}

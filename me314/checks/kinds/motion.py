@@ -1,32 +1,32 @@
-"""Motions: a trajectory against a reference, and a student's own model against its invariants."""
+"""Trajectories, compared while the motion is predictable and by their invariants after that."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import me314
 from me314.checks import answers
-from me314.checks.carrying import Code, as_code, packed, unpacked
+from me314.checks.carrying import Code, as_code
 from me314.checks.differences import only
 from me314.checks.kinds.kind import Kind
 from me314.checks.points import Draw, drawn
 from me314.checks.verdict import CheckError, Finding, Invalid, Json
-from me314.errors import Error, suggestion
+from me314.errors import Error
 
 SAMPLES = 12
 
 
-def _is_run(thing: Any) -> bool:
+def is_run(thing: Any) -> bool:
     return hasattr(thing, "at") and hasattr(thing, "impacts")
 
 
 def _sampled(answer: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return the times, and the states with a row for each time."""
-    if _is_run(answer):
+    if is_run(answer):
         return np.asarray(answer.t), np.asarray(answer.q)
     if hasattr(answer, "t") and hasattr(answer, "y"):  # from scipy.integrate.solve_ivp
         answer = answer.t, answer.y.T
@@ -48,7 +48,7 @@ def _sampled(answer: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _states_at(answer: Any, times: np.ndarray) -> np.ndarray:
-    if _is_run(answer):
+    if is_run(answer):
         return np.asarray(answer.at(times).q)
     if getattr(answer, "sol", None) is not None:
         return np.asarray(answer.sol(times)).T
@@ -99,14 +99,14 @@ def design_trajectory(
     """
     times, states = _sampled(reference)
     if horizon is None:
-        horizon = _horizon(reference, rtol) if _is_run(reference) else times[-1]
+        horizon = _horizon(reference, rtol) if is_run(reference) else times[-1]
     early = times[(times > times[0]) & (times <= horizon)]
     if not len(early):
         raise CheckError("the horizon comes before the second time of the reference")
     shares = np.sort(drawn(draw.seed, "t", [0.0, 1.0], SAMPLES))
     # The reference's own times, so that a fixed-step answer needs no interpolation.
     picked = np.unique(early[(shares * len(early)).astype(int)])
-    if _is_run(reference):
+    if is_run(reference):
         picked = np.round(times[0] + shares * (horizon - times[0]), 9)
     probe = {
         "times": [float(times[0]), *picked.tolist()],
@@ -122,22 +122,22 @@ def design_trajectory(
 def observe_trajectory(answer: Any, probe: Json) -> Json:
     times, states = _sampled(answer)
     width, wanted = probe["width"], np.array(probe["times"])
-    if _is_run(answer) and width == 2 * states.shape[1]:
+    if is_run(answer) and width == 2 * states.shape[1]:
         answer = times, np.hstack([answer.q, answer.qdot])
         states = answer[1]
     if states.shape[1] not in (width, 2 * width):
         raise Invalid(f"Each state has {states.shape[1]} entries, but should have {width}.")
     seen: Json = {"span": [float(times[0]), float(times[-1])], "step": float(np.diff(times).max())}
-    seen["step"] *= not _is_run(answer)
+    seen["step"] *= not is_run(answer)
     reached = np.clip(wanted, times[0], times[-1])
     seen["states"] = _states_at(answer, reached)[:, :width].tolist()
     conserved = None
     if probe["invariant"]:
-        full = np.hstack([answer.q, answer.qdot]) if _is_run(answer) else states
+        full = np.hstack([answer.q, answer.qdot]) if is_run(answer) else states
         function = Code(probe["invariant"]).value()
         every = slice(None, None, 1 + len(times) // 2000)
         conserved = np.array([*map(function, times[every], full[every])], dtype=float)
-    if _is_run(answer):
+    if is_run(answer):
         early = [impact.time for impact in answer.impacts if impact.time <= probe["horizon"]]
         seen["impacts"] = [float(time) for time in early[:8]]
         if conserved is None and np.ptp(answer.energy) < 1e-5 * np.max(answer.kinetic_energy):
@@ -205,94 +205,8 @@ def keep_trajectory(observation: Json, public: bool) -> Json:
     return observation
 
 
-def measures(run: Any) -> dict[str, float]:
-    """Measure what can be asked of any run, whatever its model."""
-    if not _is_run(run):
-        raise Invalid(
-            f"The answer is {answers.described(run)}, but a run of md.simulate is wanted."
-        )
-    equations, audit = run.equations, run.audit()
-    return {
-        "coordinates": run.q.shape[1],
-        "bodies": len(equations.bodies),
-        "loads": len(equations.loads),
-        "constraints": len(equations.constraints) + len(equations.velocity_constraints),
-        "contacts": len(run.contacts),
-        "impacts": len(run.impacts),
-        "duration": run.t[-1] - run.t[0],
-        "travel": np.ptp(run.q, axis=0).min(),
-        "energy_change": np.ptp(audit.energy) / audit.scale,
-        "energy_error": audit.energy_error,
-        "drift": audit.constraint_drift,
-        "penetration": max(0.0, -audit.least_gap),
-    }
-
-
-def design_model(
-    reference: Any, draw: Draw, require: Any = None, measure: Any = None, partial: bool = False
-) -> tuple[Json, Json]:
-    """``require`` maps the name of a measure to ``(low, high, hint)``; None is no bound.
-
-    ``measure(*answer)`` returns a dict of further measures. With ``partial``, each requirement
-    that is met earns its share.
-    """
-    if not isinstance(require, Mapping) or not require:
-        raise CheckError('a model question needs require={"measure": (low, high, "hint"), ...}')
-    probe = {"measure": measure and as_code(measure).text, "wanted": list(require)}
-    bounds = [[name, *packed(list(bound))] for name, bound in require.items()]
-    if any(len(bound) != 4 for bound in bounds):
-        raise CheckError("each requirement is (low, high, hint)")
-    return probe, {"bounds": bounds, "partial": partial}
-
-
-def observe_model(answer: Any, probe: Json) -> Json:
-    parts = answer if isinstance(answer, tuple) else (answer,)
-    found = {}
-    if probe["measure"]:
-        found = dict(Code(probe["measure"]).value()(*parts))
-    if not set(probe["wanted"]) <= set(found):
-        found = measures(next(filter(_is_run, parts), parts[0])) | found
-    for name in probe["wanted"]:
-        if name not in found:
-            raise CheckError(f"there is no measure called {name}{suggestion(name, found)}")
-    values = {name: float(found[name]) for name in probe["wanted"]}
-    return {"measures": {name: x if math.isfinite(x) else None for name, x in values.items()}}
-
-
-def _met(observation: Json, rules: Json) -> list[bool]:
-    return [
-        (value := observation["measures"][name]) is not None
-        and (low is None or value >= unpacked(low))
-        and (high is None or value <= unpacked(high))
-        for name, low, high, _ in rules["bounds"]
-    ]
-
-
-def diagnose_model(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Finding]:
-    met = _met(seen, rules)
-    unmet = [bound for bound, good in zip(rules["bounds"], met, strict=True) if not good]
-    words = []
-    for name, _, _, hint in unmet:
-        value = seen["measures"][name]
-        words.append(f"{hint} ({name} is {'undefined' if value is None else f'{value:.3g}'}.)")
-    credit = sum(met) / len(met) if rules["partial"] else 0.0
-    if unmet:
-        yield Finding(unmet[0][0], " ".join(words), credit=credit)
-
-
-def keep_model(observation: Json, public: bool) -> Json:
-    return {"measures": {k: v and float(f"{v:.12g}") for k, v in observation["measures"].items()}}
-
-
 KINDS = {
     "trajectory": Kind(
         design_trajectory, observe_trajectory, same_trajectory, diagnose_trajectory, keep_trajectory
-    ),
-    "model": Kind(
-        design_model,
-        observe_model,
-        lambda seen, wanted, probe, rules: _met(seen, rules) == _met(wanted, rules),
-        diagnose_model,
-        keep_model,
     ),
 }

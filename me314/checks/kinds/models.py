@@ -1,0 +1,107 @@
+"""A student's own model, which has no reference and is held to requirements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from me314.checks import answers
+from me314.checks.carrying import Code, as_code, packed, unpacked
+from me314.checks.kinds.kind import Kind
+from me314.checks.kinds.motion import is_run
+from me314.checks.points import Draw
+from me314.checks.verdict import CheckError, Finding, Invalid, Json
+from me314.errors import suggestion
+
+
+def measures(run: Any) -> dict[str, float]:
+    """Measure what can be asked of any run, whatever its model."""
+    if not is_run(run):
+        raise Invalid(
+            f"The answer is {answers.described(run)}, but a run of md.simulate is wanted."
+        )
+    equations, audit = run.equations, run.audit()
+    return {
+        "coordinates": run.q.shape[1],
+        "bodies": len(equations.bodies),
+        "loads": len(equations.loads),
+        "constraints": len(equations.constraints) + len(equations.velocity_constraints),
+        "contacts": len(run.contacts),
+        "impacts": len(run.impacts),
+        "duration": run.t[-1] - run.t[0],
+        "travel": np.ptp(run.q, axis=0).min(),
+        "energy_change": np.ptp(audit.energy) / audit.scale,
+        "energy_error": audit.energy_error,
+        "drift": audit.constraint_drift,
+        "penetration": max(0.0, -audit.least_gap),
+    }
+
+
+def design_model(
+    reference: Any, draw: Draw, require: Any = None, measure: Any = None, partial: bool = False
+) -> tuple[Json, Json]:
+    """``require`` maps the name of a measure to ``(low, high, hint)``; None is no bound.
+
+    ``measure(*answer)`` returns a dict of further measures. With ``partial``, each requirement
+    that is met earns its share.
+    """
+    if not isinstance(require, Mapping) or not require:
+        raise CheckError('a model question needs require={"measure": (low, high, "hint"), ...}')
+    probe = {"measure": measure and as_code(measure).text, "wanted": list(require)}
+    bounds = [[name, *packed(list(bound))] for name, bound in require.items()]
+    if any(len(bound) != 4 for bound in bounds):
+        raise CheckError("each requirement is (low, high, hint)")
+    return probe, {"bounds": bounds, "partial": partial}
+
+
+def observe_model(answer: Any, probe: Json) -> Json:
+    parts = answer if isinstance(answer, tuple) else (answer,)
+    found = {}
+    if probe["measure"]:
+        found = dict(Code(probe["measure"]).value()(*parts))
+    if not set(probe["wanted"]) <= set(found):
+        found = measures(next(filter(is_run, parts), parts[0])) | found
+    for name in probe["wanted"]:
+        if name not in found:
+            raise CheckError(f"there is no measure called {name}{suggestion(name, found)}")
+    values = {name: float(found[name]) for name in probe["wanted"]}
+    return {"measures": {name: x if math.isfinite(x) else None for name, x in values.items()}}
+
+
+def _met(observation: Json, rules: Json) -> list[bool]:
+    return [
+        (value := observation["measures"][name]) is not None
+        and (low is None or value >= unpacked(low))
+        and (high is None or value <= unpacked(high))
+        for name, low, high, _ in rules["bounds"]
+    ]
+
+
+def diagnose_model(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Finding]:
+    met = _met(seen, rules)
+    unmet = [bound for bound, good in zip(rules["bounds"], met, strict=True) if not good]
+    words = []
+    for name, _, _, hint in unmet:
+        value = seen["measures"][name]
+        words.append(f"{hint} ({name} is {'undefined' if value is None else f'{value:.3g}'}.)")
+    credit = sum(met) / len(met) if rules["partial"] else 0.0
+    if unmet:
+        yield Finding(unmet[0][0], " ".join(words), credit=credit)
+
+
+def keep_model(observation: Json, public: bool) -> Json:
+    return {"measures": {k: v and float(f"{v:.12g}") for k, v in observation["measures"].items()}}
+
+
+KINDS = {
+    "model": Kind(
+        design_model,
+        observe_model,
+        lambda seen, wanted, probe, rules: _met(seen, rules) == _met(wanted, rules),
+        diagnose_model,
+        keep_model,
+    ),
+}
