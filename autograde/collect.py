@@ -43,6 +43,7 @@ class Receipt:
     refused: dict[str, str] = field(default_factory=dict)
     unmatched: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    untimed: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = [
@@ -53,6 +54,8 @@ class Receipt:
         lines += [f"  {student}: {why}" for student, why in self.refused.items()]
         if self.missing:
             lines.append(f"Nothing from: {', '.join(self.missing)}")
+        if self.untimed:
+            lines.append(f"The table has no time for: {', '.join(self.untimed)}")
         if self.unmatched:
             lines.append("Unmatched: these are not exactly one student's. Move each to its owner's")
             lines.append("folder in submitted/, or mend the roster and collect again.")
@@ -106,6 +109,7 @@ def collect(course: Course, name: str, download: Path, times: Path | None = None
                 number = {parcel.platform: parcel.number} if parcel.number else {}
                 seen[person.id] = dataclasses.replace(person, **number)
         when = read_times(times, list(seen.values())) if times else {}
+        receipt.untimed = [x.id for _, x in pairs if times and x and x.id not in when]
         for parcel, person in pairs:
             if person is not None:
                 late = late | {person.id} if parcel.late else late - {person.id}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -137,7 +138,8 @@ def read_extensions(path: Path, people: list[roster.Person]) -> dict[str, dict[s
 
 
 def _amount(row: Row, unit: str) -> float:
-    found = re.fullmatch(rf"\+?(\d{{0,4}}[.,]?\d+) ?(?:{unit}?)?", row[unit] or "0")
+    text = unicodedata.normalize("NFKC", row[unit] or "0").lower()
+    found = re.fullmatch(rf"\+?(\d{{0,4}}[.,]?\d+(?:e[-+]?\d+)?) ?(?:{unit}?)?", text)
     if not found or not (amount := float(found[1].replace(",", "."))) < 10_000:
         raise GradingError(f'{row.where}: "{row[unit]}" is not a number of {unit}')
     return amount

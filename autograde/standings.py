@@ -79,6 +79,8 @@ def standings(course: Course, name: str) -> list[Standing]:
                 standing.score = round(standing.score - standing.penalty, 6)
             elif policy.per_day and hashes["time"].strip():
                 standing.reasons.append("Its timestamp.txt cannot be read.")
+            elif policy.per_day and not standing.person.canvas:  # Canvas says who is late
+                standing.notes.append("It has no time of handing in, and counts as on time.")
         if student in download.get("late", []) and not when:
             text = "Canvas calls it late, but its download does not say how late."
             (standing.reasons if policy.per_day else standing.notes).append(text)

@@ -131,12 +131,12 @@ def _sheets(path: Path, data: bytes) -> list[list[Sequence[object]]]:
 
 def _tidy(rows: Iterable[tuple[int, Sequence[object]]]) -> list[tuple[int, list[str]]]:
     tidy = [(line, [_cell(value) for value in row]) for line, row in rows]
-    return [(line, row) for line, row in tidy if any(row) and not row[0].startswith("# ")]
+    return [(n, row) for n, row in tidy if folded("".join(row)) and not row[0].startswith("# ")]
 
 
 def _cell(value: object) -> str:
     text = unicodedata.normalize("NFC", "" if value is None else str(value))
-    text = " ".join(re.sub("[\ufeff\u200b]", "", text).split())
+    text = " ".join(re.sub(r"\x1b\[[\d;]*m|[\0\ufeff\u200b]", "", text).split())
     # Two ways of telling a spreadsheet that a cell is text.
     return re.sub(r"""^="(.*)"$|^'(?=[-=+@\d])""", lambda found: found[1] or "", text)
 

@@ -58,6 +58,7 @@ SAVED = {
     "headings": CLEAN.replace("id,name,email", " Student_ID , FULL NAME,E-mail"),
     "numbers": CLEAN.replace("1017", "1017.0").replace("007", '"=""007"""'),
     "accents apart": CLEAN.replace("ü", "u\u0308"),
+    "stray marks": "```\n" + CLEAN.replace("Lee", "Lee\0") + "---,---\n```\n",
     "pasted twice": CLEAN + CLEAN,
     "Excel": workbook(),
 }
@@ -89,7 +90,9 @@ def test_a_doubtful_roster_is_refused(file, text, words):
 
 
 def test_extensions_by_any_name_and_in_any_unit(file):
-    text = "student;days;hours;due\nzoe muller;1,5;2;\nsl@example.edu;;;2026-03-04 10:00 +01:00\n"
+    text = (
+        "student;days;hours;due\nzoe muller;1,5;2E+00;\nsl@example.edu;;;2026-03-04 10:00 +01:00\n"
+    )
     assert read_extensions(file(text), PEOPLE) == {
         "1017": {"seconds": 38 * 3600},
         "007": {"due": "2026-03-04T09:00:00"},
