@@ -106,6 +106,19 @@ def _ledger(equations: Equations) -> Any:
     return Evaluator(equations.q, build, equations.speeds.items())
 
 
+@lru_cache(maxsize=8)
+def _normals(equations: Equations, gaps: tuple[sp.Expr, ...]) -> Any:
+    """Return the evaluator of the directions in which the constraints and these gaps push."""
+    from me314.numerics.evaluate import Evaluator
+
+    def build(graph: Any) -> Any:
+        holonomic = graph.rate(graph.take([*equations.constraints, *gaps]))
+        rates = graph.stack(holonomic, graph.take(equations.velocity_constraints))
+        return graph.jacobian(rates, graph.qdot)
+
+    return Evaluator(equations.q, build, equations.speeds.items())
+
+
 def audit(run: Trajectory) -> Audit:
     """Audit a run."""
     ledger, t, n = _ledger(run.equations), run.step_times, len(run.equations.q)
@@ -177,8 +190,6 @@ def _energy_jumps(run: Trajectory, ledger: Any, times: np.ndarray) -> np.ndarray
 def _conserved(run: Trajectory, ledger: Any, momenta: np.ndarray) -> dict[str, float]:
     """Find fixed combinations of the momenta on which nothing pushes, anywhere near the run."""
     from me314.numerics.mobility import split_space
-    from me314.states import evaluate
-    from me314.symbolic import jacobian
 
     equations, random, n = run.equations, np.random.default_rng(0), len(run.equations.q)
     steps = run.step_times
@@ -196,9 +207,9 @@ def _conserved(run: Trajectory, ledger: Any, momenta: np.ndarray) -> dict[str, f
         for i, contact in enumerate(run.contacts)
         if contact in struck or seen.normal_forces[:, i].any()
     ]
-    if (rows := equations.constraint_matrix.col_join(jacobian(gaps, equations.q))).rows:
+    if gaps or len(equations.multipliers):
         q, qdot, t = (x[-4 * n :] for x in (q, qdot, seen.t))
-        pushes.append(evaluate(rows.tolist(), equations.q, q, qdot, t, run.params).reshape(-1, n))
+        pushes.append(_normals(equations, tuple(gaps))(t, q, qdot, run.params).reshape(-1, n))
     table = np.vstack(pushes)
     table = table[np.isfinite(table).all(axis=1)]
     lengths = np.linalg.norm(table, axis=1, keepdims=True)
