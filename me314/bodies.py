@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +14,12 @@ from me314.arguments import as_column, as_expression, as_instances, as_list, as_
 from me314.errors import ModelError, raise_faults
 from me314.frames import Frame
 from me314.rotations import inner, product
+from me314.symbolic import functions_in, variables_in
 
 #: Rounding, relative to the largest entry, that an inertia computed in floats may show.
 INERTIA_ROUNDING = 1e-9
+#: The latest kinetic energies, each with its bodies.
+_RECENT: deque[tuple[sp.Expr, tuple[Body, ...]]] = deque(maxlen=16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +82,32 @@ def kinetic_energy(bodies: Body | Iterable[Body]) -> sp.Expr:
     >>> kinetic_energy(Body(world.rotate(theta).translate(3, 0), mass=2, inertia=4))
     11*Derivative(theta(t), t)**2
     """
-    terms = []
-    for body in as_instances(bodies, Body, "bodies"):
+    bodies, terms = as_instances(bodies, Body, "bodies"), []
+    for body in bodies:
         v, omega = body.frame.twist[:3], body.frame.angular_velocity
         spin = inner(omega, product(body.inertia, omega))
         terms += [inner([body.mass / 2], [inner(v, v)]), spin / 2]
-    return sp.Add(*terms)
+    _RECENT.appendleft((T := sp.Add(*terms), bodies))
+    return T
+
+
+def bodies_behind(L: sp.Expr) -> tuple[Body, ...]:
+    """Return the bodies from which :func:`kinetic_energy` made all of a Lagrangian's, if it did.
+
+    A Lagrangian is plain SymPy and does not hold them, but a picture of its motion needs them.
+    """
+    terms = set(sp.Add.make_args(L))
+    for T, bodies in list(_RECENT):
+        if (own := set(sp.Add.make_args(T))) <= terms:
+            rest, poses = (
+                variables_in([*terms - own]),
+                [(b.frame.position, b.frame.rotation) for b in bodies],
+            )
+            has_all_rates = not any(isinstance(x, sp.Derivative) for x in rest)
+            known = rest | variables_in(T) | functions_in(T)
+            if has_all_rates and variables_in(poses) <= known:
+                return bodies
+    return ()
 
 
 def gravity_potential(bodies: Body | Iterable[Body], gravity: Any) -> sp.Expr:

@@ -81,3 +81,13 @@ def test_a_cart_and_a_rod_have_their_textbook_energies():
     assert sp.simplify(md.gravity_potential([rod], (0, -g)) - V) == 0
     assert sp.simplify(md.hamiltonian(T - V, [x, theta]) - T - V) == 0
     assert sp.simplify(md.momenta(T - V, [x, theta])[0] - T.diff(xd)) == 0
+
+
+def test_a_lagrangian_leads_back_to_its_bodies_only_if_they_are_all_of_it():
+    cart = md.world.translate(x, 0)
+    bodies = (md.Body(cart, 2), md.Body(cart.rotate(theta).translate(0, -1), 1))
+    T = md.kinetic_energy(bodies)
+    assert md.euler_lagrange(T - x**2 + sp.cos(theta), [x, theta]).bodies == bodies
+    assert md.euler_lagrange(T + y.diff(t) ** 2, Q).bodies == ()
+    raised = md.Body(md.world.translate(y, sp.Symbol("h")), 7)  # a run has no value for h
+    assert md.euler_lagrange(md.kinetic_energy(raised), [y]).bodies == ()

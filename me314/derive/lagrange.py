@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from me314.arguments import Signal, as_column, as_coordinates, as_expression, as_list, is_signal
+from me314.bodies import bodies_behind
 from me314.calculus import Calculus
 from me314.derive.description import HEADING, describe, strangers
 from me314.derive.virtual_work import generalized_forces
@@ -69,7 +70,8 @@ def euler_lagrange(
     ``forces`` has one generalized force for each coordinate. Each is an expression or a Python
     function of ``(t, q, qdot)``; one function may also return them all, and a list of loads will
     do too. ``constraints`` and ``velocity_constraints`` are expressions that equal zero.
-    ``bodies`` does not enter the equations: it serves pictures and joint reactions.
+    ``bodies`` does not enter the equations: it serves pictures and joint reactions. By default
+    they are those from which :func:`kinetic_energy` made the Lagrangian, if it did.
 
     >>> from me314 import coordinates, t
     >>> (x,) = q = coordinates("x")
@@ -90,6 +92,7 @@ def euler_lagrange(
     if len(Q) != len(q):
         faults.append(f"forces needs {len(q)} entries, one for each coordinate, but has {len(Q)}")
     raise_faults(HEADING, faults)
+    fields["bodies"] = fields["bodies"] or bodies_behind(L)
     return LagrangeEquations(L=L, forces=Q, **fields)
 
 
