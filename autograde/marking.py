@@ -174,9 +174,12 @@ def _explain(
         if "stopped" in reply:
             result.stopped = True
             result.notes.append(f"{where} {reply['stopped']}; the rest was run without it.")
-        elif failure.get("ename") == "ModuleNotFoundError" and not slot.is_test:
-            doubt = lost and (slot.part is not None or not earned)
-            text = f"{where} needs what the grader does not have: {failure['evalue'][:100]}."
+        elif failure.get("ename") in ("ModuleNotFoundError", "FileNotFoundError"):
+            given = bool(slot.part and slot.part.is_locked)
+            package = failure["ename"] == "ModuleNotFoundError"
+            doubt = lost and (given or (package and (slot.part is not None or not earned)))
+            words = failure["ename"] if slot.is_test else failure["evalue"][:100]
+            text = f"{where} needs what the grader does not have: {words}."
             (result.reasons if doubt else result.notes).append(text)
         elif failure.get("ename") == "SystemExit":
             result.notes.append(f"{where} called exit(), which ended only that cell.")

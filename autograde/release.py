@@ -17,8 +17,8 @@ from nbgrader.preprocessors import SaveCells
 
 from autograde import authoring
 from autograde.assignment import Assignment, Sheet, companions, released, texts
-from autograde.authoring.building import _varied
 from autograde.authoring.source import QUESTION, text_of
+from autograde.authoring.variants import varied
 from autograde.course import CONFIG, Course, GradingError, load, save, say, write
 from autograde.files import digest, encoded, read_folder
 from me314.errors import Error
@@ -221,7 +221,7 @@ def _release_variants(
     secret = course.secret()
     for student in students if varying else []:
         values = tuple(
-            _varied(cell.source, secret, f"{path.stem}/{student}")
+            varied(cell.source, secret, f"{path.stem}/{student}")
             for path, notebook in varying.items()
             for cell in notebook.cells
         )

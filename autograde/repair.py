@@ -28,8 +28,10 @@ def repaired(cells: list[Cell], sheet: Sheet) -> tuple[list[Slot], list[str]]:
     for number, part in enumerate(sheet.parts):
         if part.is_test:
             _try_early(slots, sheet, number, stray=part in strays)
+    tests = {part.name for part in sheet.parts if part.is_test}
     for damage, names in mended.items():
-        named = [name for name in names if not name.startswith("given-")]
+        own = [name for name in names if not name.startswith("given-")]
+        named = [f"the test {name}" if name in tests else name for name in own]
         if count := len(names) - len(named):
             named.append("a given cell" if count == 1 else f"{count} given cells")
         notes.append(f"{damage}: {listing(named)}.")
@@ -52,7 +54,7 @@ def _restore(slots: list[Slot], part: Part) -> str:
     changed = chosen.cell.kind != part.kind or (part.is_locked and chosen not in untouched)
     source = part.full if part.is_locked else chosen.cell.source
     chosen.cell = dataclasses.replace(chosen.cell, kind=part.kind, source=source)
-    return "Duplicated" if len(copies) > 1 else "Changed, and put back" if changed else ""
+    return "Duplicated" if len(copies) > 1 else "Not as released, and replaced" if changed else ""
 
 
 def _latest(slots: list[Slot], copies: list[Slot]) -> Slot:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -28,6 +29,7 @@ INHERITED = (
 SETTINGS = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "NBGRADER_EXECUTION": "autograde",
+    "LOKY_MAX_CPU_COUNT": "1",  # or a sweep would start a process for each of the grader's cores
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
@@ -94,6 +96,9 @@ def spawned(modules: list[str]) -> Iterator[Line]:
             yield Line(process.stdin, process.stdout, psutil.Process(process.pid), own=0)
         finally:
             _end(process)
+            if sys.platform != "win32":  # its group holds even those whose parent has died
+                with contextlib.suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 class Nursery:

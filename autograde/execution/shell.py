@@ -46,6 +46,7 @@ class Recorder:
     def __init__(self) -> None:
         self.replies: IO[bytes] = io.BytesIO()
         self.process = os.getpid()
+        self.source = ""
         self.reset()
 
     def reset(self) -> None:
@@ -121,6 +122,10 @@ class Stream(io.TextIOBase):
 
 
 class Results(DisplayHook):
+    def quiet(self) -> bool:
+        """Look at this cell. IPython looks at the last in the history, which a test never is."""
+        return bool(self.semicolon_at_end_of_expression(recorder.source))
+
     def write_output_prompt(self) -> None:
         pass
 
@@ -240,6 +245,8 @@ def _move_in(setup: Json) -> None:
 
 
 def _run(shell: Any, source: str, remember: bool) -> Json:
+    with contextlib.suppress(Exception):  # run_cell will report it
+        recorder.source = shell.transform_cell(source)
     outcome = shell.run_cell(source, store_history=remember)
     error = outcome.error_before_exec or outcome.error_in_exec
     if isinstance(error, MemoryError):  # what it has filled would starve the later cells

@@ -17,6 +17,7 @@ from nbgrader.api import Gradebook
 from typer.testing import CliRunner
 
 from autograde import authoring
+from autograde.authoring.labelling import KERNEL
 from autograde.cli import app
 from autograde.execution import sandbox
 from tests.autograde.authoring.sources import spring
@@ -59,7 +60,7 @@ def plain():
         nbformat.v4.new_markdown_cell("Why does the mass not matter?"),
         labelled("why", solution("It cancels."), "markdown", grade=True, solution=True, points=2),
     ]
-    return nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": authoring.building.KERNEL})
+    return nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
 
 
 def grade(folder, *arguments, status=0):

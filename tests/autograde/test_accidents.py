@@ -115,7 +115,7 @@ ACCIDENTS = {
     "test deleted": (
         lambda c: without(c.solved(double=WRONG), "double", "rest"),
         FULL - 1,
-        "double and rest",
+        "the test double and the test rest",
     ),
     "test deleted, answer rebound": (
         lambda c: added(without(c.solved(), "rest"), None, "rest = None"),
@@ -125,7 +125,7 @@ ACCIDENTS = {
     "test moved up": (
         lambda c: moved(c.solved(), "rest", "double-answer"),
         FULL,
-        "Moved, and put back: rest",
+        "Moved, and put back: the test rest",
     ),
     "test moved down": (
         lambda c: moved(added(c.solved(), None, "del double"), "double", None),
@@ -135,12 +135,12 @@ ACCIDENTS = {
     "test edited": (
         lambda c: changed(c.solved(double=WRONG), "double", source="1.0"),
         FULL - 1,
-        "Changed",
+        "Not as released",
     ),
     "answer made markdown": (
         lambda c: changed(c.solved(), "double-answer", cell_type="markdown"),
         FULL,
-        "Changed",
+        "Not as released",
     ),
     "renamed": (
         lambda c: {"hw (1).ipynb": c.solved(), "hw.ipynb": c.blank()},

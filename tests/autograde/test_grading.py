@@ -22,7 +22,7 @@ from tests.autograde.courses import Class, added, grade, labelled, place, plain,
 ANSWERS = [
     {},
     {"double": "def double(z):\n    return z**2"},
-    {"rest": "rest = [1, 2, 9]"},
+    {"rest": "rest = [1, 2, 9];"},
     {"double": "import warnings\ndef double(z):\n    warnings.warn('old')\n    return 2 * z"},
     {"speed": "speed = 1 / 0", "rest": "rest = []"},
 ]
@@ -215,6 +215,16 @@ def test_a_source_s_files_are_beside_the_notebook_and_override_the_student_s(tmp
     course.hand_in("ann", b"two = 2", "mine.py")
     course("run", "hw")
     assert course.scores()["ann"]["score"] == 7
+
+
+def test_a_test_that_the_grader_cannot_run_is_nobody_s_zero(tmp_path):
+    course = Class(tmp_path)
+    edit(course, "rest", "from absent_tools import assert_equal")
+    course("release", "hw")
+    course.hand_in("ann", course.solved())
+    course("run", "hw")
+    assert course.scores()["ann"]["status"] == "review"
+    assert "The test rest needs" in course.scores()["ann"]["reason"]
 
 
 def test_a_cluster_loses_a_worker_and_gives_the_same_gradebook(tmp_path, clean):
