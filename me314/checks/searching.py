@@ -72,6 +72,7 @@ def settle(
     values: Values = table.__getitem__
     x = np.array([table[label] for label in unknowns]).T
     before, free = x.copy(), np.ones((count, 1, n))
+    last_jacobian = np.zeros((count, m, n))
     if singly and m == 1:
         free = np.vstack([np.eye(n), np.ones(n)])[np.arange(count) % (n + 1), None]
     for iteration in range(120):
@@ -92,7 +93,10 @@ def settle(
         inverse = np.linalg.pinv(np.nan_to_num(jacobian / size, posinf=0, neginf=0), rcond=1e-13)
         step = np.nan_to_num((inverse @ (f[:, :, None] / size))[:, :, 0], posinf=0, neginf=0)
         # Short steps at first find the nearest zero; long ones later reach a distant one.
-        longest = 1.5 * 3.0 ** max(0, iteration - 8)
+        # Where the slopes have not changed, the whole step is safe.
+        straight = (jacobian == last_jacobian).all(axis=(1, 2))[:, None]
+        longest = np.where(straight, 1e100, 1.5 * 3.0 ** max(0, iteration - 8))
+        last_jacobian = jacobian
         step *= longest / np.maximum(np.abs(step).max(axis=1, keepdims=True), longest)
         ahead = np.where(defined[:, None], x - step * ~done[:, None], (x + before) / 2)
         before, x = np.where(defined[:, None], x, before), ahead
