@@ -6,6 +6,7 @@ This is ``uv run`` for a machine that has only Python and pip. If uv is missing,
 folder ``.uv`` here, so nothing is installed into your own Python.
 """
 
+import os
 import shutil
 import signal
 import subprocess
@@ -27,6 +28,8 @@ def find_uv() -> str:
 
 
 if __name__ == "__main__":
+    if sys.version_info >= (3, 11):  # noqa: UP036 (given an older Python, uv finds a newer one)
+        os.environ.setdefault("UV_PYTHON", sys.executable)
     command = [find_uv(), "run", "--project", str(HERE), *sys.argv[1:]]
     with subprocess.Popen(command) as process:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command gets Ctrl-C too, and decides
