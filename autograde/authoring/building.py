@@ -155,8 +155,3 @@ def _key(asked: Asked, given: list[str], seed: str, public: bool) -> Key:
         return Key.from_text(key.to_text())
     except CheckError as error:
         raise AuthoringError(f"{asked.name}: {error}") from error
-
-
-from autograde.authoring.labelling import KERNEL  # noqa: E402, F401
-
-_varied = varied

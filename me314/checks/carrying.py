@@ -9,12 +9,14 @@ from __future__ import annotations
 import ast
 import inspect
 import math
+import reprlib
 import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 import me314
 from me314.checks.verdict import CheckError
@@ -96,3 +98,37 @@ def written(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     return {"code": as_code(value).text}
+
+
+class _Typed(sp.printing.StrPrinter):
+    """Prints a coordinate by its name, and a rate with ``diff``."""
+
+    def _print_Function(self, function: Any) -> str:
+        if isinstance(function, AppliedUndef) and [str(x) for x in function.args] == ["t"]:
+            return function.name
+        return super()._print_Function(function)
+
+    def _print_Derivative(self, rate: Any) -> str:
+        inside = self.parenthesize(rate.expr, 60)  # anything looser than a function call
+        return f"{inside}.diff({self.stringify(rate.variables, ', ')})"
+
+
+def shown(data: Any) -> str:
+    """Write packed arguments as a student would type them."""
+    if isinstance(data, list):
+        return f"[{', '.join(map(shown, data[:12]))}{', ...' * (len(data) > 12)}]"
+    if not isinstance(data, dict):
+        short = reprlib.Repr()
+        short.maxstring = 400
+        return f"{data:.6g}" if isinstance(data, float) else short.repr(data)
+    ((form, inside),) = data.items()
+    if form == "dict":
+        return "{" + ", ".join(f"{shown(k)}: {shown(v)}" for k, v in inside[:20]) + "}"
+    if form == "code" and inside.startswith("sp.sympify("):
+        text = _Typed().doprint(Code(inside).value())
+        return text if len(text) <= 300 else text[:297] + "..."
+    if form == "code":
+        return inside if "\n" not in inside.strip() else "a function"
+    if form == "object":
+        return "a function"
+    return f"np.array({shown(inside)})" if form == "array" else f"({shown(inside)[1:-1]})"

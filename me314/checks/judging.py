@@ -52,7 +52,8 @@ def _judged(key: Key, seen: Json, earlier: Mapping[str, Verdict]) -> Verdict:
         return Verdict("correct", "Correct.", 1.0, "correct")
     wrong = [name for name in key.follows if name in earlier and _went_astray(earlier[name])]
     those = f"your answer{'s' * (len(wrong) > 1)} to {listing(wrong)}" if wrong else ""
-    if wrong and seen.get("follows") is True and _is_complete(seen, key.expected):
+    foreseen = all(earlier[name].diagnosis.startswith("mistake") for name in wrong)
+    if wrong and seen.get("follows") is True and (foreseen or _is_complete(seen, key.expected)):
         message = f"This follows correctly from {those}. The earlier mistake costs points once."
         return Verdict("correct", message, 1.0, "follow-through")
     note = ""
@@ -82,8 +83,7 @@ def _is_complete(seen: Json, expected: Json) -> bool:
     """Refuse follow-through from an answer so empty that it makes the next one trivial."""
     needed = {label for label in expected.get("uses", []) if order_of(label) >= 0}
     present = needed & set(seen.get("uses", []))
-    enough = not needed or 2 * len(present) > len(needed)
-    return enough and seen.get("free") == expected.get("free")
+    return 2 * len(present) >= len(needed) and seen.get("free") == expected.get("free")
 
 
 def _form(key: Key, seen: Json) -> Verdict:

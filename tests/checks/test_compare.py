@@ -166,3 +166,9 @@ def test_a_reason_is_given_and_the_answer_is_not(kind, answer, reference, words)
 def test_a_faulty_question_is_an_error_and_not_a_verdict(reference, options, words):
     with pytest.raises(CheckError, match=words):
         compare(CART, reference, **options)
+
+
+def test_a_visible_check_shows_a_failing_input_as_one_would_type_it():
+    options = {"inputs": [(sin(x) * ax, 2.5)], "public": True}
+    verdict = compare(lambda e, c: None, lambda e, c: e * c, "function", **options)
+    assert verdict.message.endswith("Try it on (sin(x)*x.diff(t, t), 2.5).")

@@ -163,7 +163,7 @@ def observe(answer: Any, probe: Json) -> Json:
     seen = {**stored(numbers), "uses": [x for x in tape.labels(rows) if x not in lambdas]}
     seen |= {"free": len(set(solution.free) - set(lambdas)), "rows": len(rows)}
     # The points satisfy the constraints only from the level at which the reference states them.
-    level: int = probe.get("level", 0 if moved else order)
+    level = probe.get("level", 0)
     bonds = [_raised(tape, row, q, level) for row in bonds if level < order]
     for fault, formulas in [("constraint", bonds), ("clash", solution.vanish)]:
         if formulas and not _vanish(

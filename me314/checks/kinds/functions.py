@@ -7,7 +7,6 @@ import inspect
 import math
 import numbers
 import random
-import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ import sympy as sp
 
 from me314.checks import answers
 from me314.checks.arithmetic import evaluate
-from me314.checks.carrying import packed, unpacked
+from me314.checks.carrying import packed, shown, unpacked
 from me314.checks.differences import factor, only
 from me314.checks.kinds.kind import Kind
 from me314.checks.patterns import impact
@@ -239,7 +238,7 @@ def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Fin
     if 0 < (passed := faults.count(None)) < len(faults):
         message += f" It is right on {passed} of the {len(faults)} inputs tried."
     if rules["show"] and first.name != "blank":
-        message += f" Try it on ({_shown(probe['calls'][case])[1:-1]})."
+        message += f" Try it on ({shown(probe['calls'][case])[1:-1]})."
     yield Finding(first.name, message, first.status)
 
 
@@ -254,24 +253,6 @@ def _miscounted(ours: list[np.ndarray], theirs: list[np.ndarray]) -> Finding | N
     if excess == {1}:
         return Finding("too-many", "The function finds too many. Is a condition missing?")
     return Finding("count", "The result has the wrong number of entries.") if excess else None
-
-
-def _shown(data: Any) -> str:
-    """Write packed arguments as a student would type them."""
-    if isinstance(data, list):
-        return f"[{', '.join(map(_shown, data[:12]))}{', ...' * (len(data) > 12)}]"
-    if not isinstance(data, dict):
-        short = reprlib.Repr()
-        short.maxstring = 400
-        return f"{data:.6g}" if isinstance(data, float) else short.repr(data)
-    ((form, inside),) = data.items()
-    if form == "dict":
-        return "{" + ", ".join(f"{_shown(k)}: {_shown(v)}" for k, v in inside[:20]) + "}"
-    if form == "code":
-        return inside if "\n" not in inside.strip() else "a function"
-    if form == "object":
-        return "a function"
-    return f"np.array({_shown(inside)})" if form == "array" else f"({_shown(inside)[1:-1]})"
 
 
 def keep(observation: Json, public: bool) -> Json:

@@ -93,7 +93,8 @@ DERIVED = "equation = L.diff(x.diff(t)).diff(t) - L.diff(x)"
         ([WRONG, DERIVED + " * 3"], 0),
         ([WRONG, "equation = md.euler_lagrange(L, q)"], 0),
         (["L = sp.Integer(0)", DERIVED], 0),
-        (["L = x.diff(t) ** 2", DERIVED], 0),
+        (["L = m * x.diff(t) ** 2 / 2", DERIVED], 1),
+        (["L = x", DERIVED], 0),
     ],
 )
 def test_follow_through_is_for_honest_work_on_a_wrong_start(source, cells, credit):
