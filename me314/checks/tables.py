@@ -47,10 +47,10 @@ def tabulate(tape: Tape, formulas: Sequence[int], probe: Json, source: Sequence[
     if np.isnan(numbers.value[:, : probe["count"]]).all(axis=1).any():
         raise Invalid("The answer is NaN, infinite or complex at every point tried.")
     seen = stored(numbers) | {"uses": tape.labels(source)}
-    return seen if probe["moved"] else seen | finely(tape, formulas, points)
+    return seen if probe["moved"] else seen | finely(tape, formulas, points, probe["names"])
 
 
-def finely(tape: Tape, formulas: Sequence[int], points: Values) -> Json:
+def finely(tape: Tape, formulas: Sequence[int], points: Values, names: Json) -> Json:
     """Observe the first two points to many more digits: pairs of a decimal and its noise."""
     if len(tape.needed(formulas)) > FINE_STEPS:
         return {}
@@ -60,7 +60,10 @@ def finely(tape: Tape, formulas: Sequence[int], points: Values) -> Json:
 
     mp = arithmetic.precision(tape, formulas)
     value, noise = arithmetic.rough(tape, formulas, values)
-    noise = noise * 10.0 ** (22 - mp.dps) + arithmetic.doubts(tape, formulas, values, (), TOLERANCE)
+    # An answer may spell a fixed parameter's value as a decimal, which no float quite equals.
+    fixed = [x for x, span in names.items() if isinstance(span, list) and span[0] == span[1]]
+    noise *= 10.0 ** (22 - mp.dps)
+    noise += arithmetic.doubts(tape, formulas, values, fixed, TOLERANCE)
     ratios = [x.as_integer_ratio() for x, _ in tape.constants(formulas) if abs(x) < math.inf]
     # A ratio of two long integers is a float in disguise, as from Rational(0.1).
     if arithmetic.has_long_floats(tape, formulas) or any(min(abs(p), q) > 1e8 for p, q in ratios):

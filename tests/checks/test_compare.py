@@ -102,6 +102,11 @@ def test_right_is_right_and_wrong_is_wrong(name):
         assert not compare(answer, reference, kind=kind, q=q), answer
 
 
+def test_a_fixed_parameter_may_be_written_as_its_value():
+    assert compare(9.81 * sin(x), g * sin(x), ranges={g: 9.81})
+    assert not compare(9.8 * sin(x), g * sin(x), ranges={g: 9.81})
+
+
 def test_on_may_tie_a_rate_to_a_speed():
     reference = y * theta + x * omega
     assert compare(reference + theta * (vx - y), reference, on=[vx - y])

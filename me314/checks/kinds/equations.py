@@ -173,7 +173,7 @@ def observe(answer: Any, probe: Json) -> Json:
     if not lambdas:
         flat = [entry for row in matrix for entry in row]
         seen["parts"] = stored(evaluate(tape, flat, lambda x: values(x)[:BLOCK], 0))["values"]
-    return seen | complaint | ({} if moved else finely(tape, accelerations, values))
+    return seen | complaint | ({} if moved else finely(tape, accelerations, values, probe["names"]))
 
 
 def _vanish(numbers: Numbers) -> bool:
