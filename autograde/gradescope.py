@@ -28,6 +28,8 @@ python3 -m venv ../installer
 ../installer/bin/pip install uv
 ../installer/bin/uv venv --python {python} ../venv
 ../installer/bin/uv pip install --compile-bytecode --python ../venv/bin/python -r requirements.txt
+# Fail now, and not at the first submission, if anything is missing.
+PYTHONPATH=packages ../venv/bin/python -c "import autograde.gradescope"
 """
 RUN = """\
 #!/usr/bin/env bash

@@ -106,7 +106,8 @@ def test_the_gradescope_zip_s_scripts(tmp_path):
         (root / "run_autograder").write_bytes(archive.read("run_autograder"))
 
     # Stand-ins for the installers, which only write down how they were called.
-    for tool in ("tools/apt-get", "tools/python3", "installer/bin/pip", "installer/bin/uv"):
+    tools = ["tools/apt-get", "tools/python3", "installer/bin/pip", "installer/bin/uv"]
+    for tool in [*tools, "venv/bin/python"]:
         (root / tool).parent.mkdir(parents=True, exist_ok=True)
         (root / tool).write_text(f'#!/bin/sh\necho "$@" >> "{root}/log"\n', encoding="utf-8")
         (root / tool).chmod(0o755)
@@ -118,6 +119,7 @@ def test_the_gradescope_zip_s_scripts(tmp_path):
     bash("source/setup.sh", root / "tools")
     assert "--python ../venv/bin/python -r requirements.txt" in (root / "log").read_text("utf-8")
 
+    (root / "venv/bin/python").unlink()  # so that this Python grades
     (root / "submission").mkdir()
     work = added(course.solved(double="def double(z):\n    return z**2"), None, "exit()")
     (root / "submission/mine.zip").write_bytes(zipped({"hw (2).ipynb": saved(work)}))
