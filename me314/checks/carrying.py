@@ -116,7 +116,7 @@ class _Typed(sp.printing.StrPrinter):
 def shown(data: Any) -> str:
     """Write packed arguments as a student would type them."""
     if isinstance(data, list):
-        return f"[{', '.join(map(shown, data[:12]))}{', ...' * (len(data) > 12)}]"
+        return f"[{', '.join(map(shown, data[:50]))}{', ...' * (len(data) > 50)}]"
     if not isinstance(data, dict):
         short = reprlib.Repr()
         short.maxstring = 400

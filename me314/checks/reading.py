@@ -151,8 +151,10 @@ class Reader:
             return tape.substitute(operands[:1], values)[0]
         if isinstance(part, PUT_OFF) or not operands:
             done = part.doit()
-            if type(done) is type(part):
-                raise Invalid(f"The answer holds a {type(part).__name__} that has no value.")
+            # A series that converges only in places comes back as a branch of a Piecewise.
+            done = done.xreplace(dict.fromkeys(done.atoms(type(part)), sp.nan))
+            if done is sp.nan:
+                raise Invalid(f"The answer holds a {type(part).__name__}. Give it in closed form.")
             return self.read(done)
         return spelt(tape, type(part).__name__, operands)
 

@@ -107,6 +107,20 @@ def test_a_fixed_parameter_may_be_written_as_its_value():
     assert not compare(9.8 * sin(x), g * sin(x), ranges={g: 9.81})
 
 
+def test_a_series_may_be_left_to_sympy():
+    n = sp.Symbol("n", integer=True)
+    series = sp.Sum(m**n, (n, 1, sp.oo))
+    for answer in (series, series.doit()):
+        assert compare(answer, m / (1 - m), ranges={m: (0.1, 0.9)})
+    unsummed = sp.Sum(sp.Function("f")(n), (n, 1, sp.oo))
+    assert "closed form" in compare(unsummed, m).message
+
+
+def test_the_wrong_one_of_a_pair_is_named():
+    verdict = compare(lambda a: ([a, 1], [2, a + 1]), lambda a: ([a, 1], [2, a]), "function")
+    assert "only item 2" in verdict.message
+
+
 def test_on_may_tie_a_rate_to_a_speed():
     reference = y * theta + x * omega
     assert compare(reference + theta * (vx - y), reference, on=[vx - y])

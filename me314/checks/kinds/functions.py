@@ -186,8 +186,10 @@ def _fault(ours: Json, theirs: Json, rules: Json, floor: float, place: str = "")
             return None
         if np.isnan(a).any() and not np.isnan(b).any():
             return Finding("nan", f"There is NaN or infinity in {where}.", "invalid")
-        if len(a) <= KEPT and len(theirs["shape"]) == 1 and only(right, "entry"):
-            return Finding("entries", f"In {where}: {only(right, 'entry', 'entries').lower()}")
+        if len(a) <= KEPT and theirs["shape"]:
+            nouns = ("entry", "entries") if len(theirs["shape"]) == 1 else ("item", "items")
+            if which := only(right.reshape(theirs["shape"][0], -1).all(axis=1), *nouns):
+                return Finding("entries", f"In {where}: {which.lower()}")
         return Finding("value", f"The value of {where} is wrong.")
     if "dict" in theirs:
         if ours["dict"].keys() != theirs["dict"].keys():
