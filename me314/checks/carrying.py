@@ -26,8 +26,8 @@ from me314.checks.verdict import CheckError
 class Code:
     """Python text that stands for a value. It may use ``np``, ``sp``, ``md`` and ``math``.
 
-    >>> Code("lambda t, x: np.cos(t) - x").value()(0, 3)
-    np.float64(-2.0)
+    >>> float(Code("lambda t, x: np.cos(t) - x").value()(0, 3))
+    -2.0
     """
 
     text: str

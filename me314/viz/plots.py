@@ -228,6 +228,6 @@ def _with_legend(ax: Axes, always: bool = False) -> Axes:
         old.remove()
     corner = ScaledTranslation(0, 1, cast(Any, ax.transAxes))
     inches = ax.figure.dpi_scale_trans + corner
-    height = 0.022 * plt.rcParams["font.size"] * -(-len(texts) // columns)
+    height = plt.rcParams["font.size"] * (0.005 + 0.022 * -(-len(texts) // columns))
     ax.inset_axes((0, 0, 0.01, height), transform=inches, label="legend").set_axis_off()
     return ax

@@ -45,7 +45,7 @@ def test_no_false_accept_and_no_false_reject(seed):
         for name, answer in family.wrong.items():
             if (verdict := verdict_on(answer)) or verdict.diagnosis == "unreadable":
                 faults.append(f"{family.kind}, {name}: {verdict}")
-    assert not faults
+    assert not faults, faults
 
 
 def test_the_corpus_is_large_and_covers_every_kind():
