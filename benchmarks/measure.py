@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import multiprocessing
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,9 @@ import psutil
 Solver = Callable[[float], np.ndarray]
 
 PATIENCE = 60  # seconds, after which a contender is given up
-WARM_RUNS, WARM_SECONDS = 25, 2.0
+#: A busy machine only ever adds time, so every contender is given its best of several tries.
+PROCESSES, COLD_SECONDS = 3, 5.0
+WARM_RUNS, WARM_SECONDS = 50, 1.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,12 @@ class Measurement:
 
 def measure(contender: Callable[..., Solver], *arguments: Any) -> Measurement | None:
     """Return None if the contender takes longer than ``PATIENCE``."""
-    return in_fresh_process(_cold_and_warm, contender, arguments)
+    runs: list[Measurement] = []
+    while len(runs) < PROCESSES and sum(run.cold for run in runs) < COLD_SECONDS:
+        if (run := in_fresh_process(_cold_and_warm, contender, arguments)) is None:
+            return None
+        runs.append(run)
+    return replace(runs[0], cold=min(x.cold for x in runs), warm=min(x.warm for x in runs))
 
 
 def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -70,7 +76,7 @@ def _cold_and_warm(contender: Callable[..., Solver], arguments: Sequence[Any]) -
     later: list[float] = []
     while len(later) < WARM_RUNS and sum(later) < WARM_SECONDS:
         later.append(timed(solve, 1 + 1e-6 * (1 + len(later)))[0])
-    return Measurement(building + first, statistics.median(later), peak_memory(), q)
+    return Measurement(building + first, min(later), peak_memory(), q)
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

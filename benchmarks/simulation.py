@@ -83,10 +83,11 @@ def _chains(exact: dict[int, np.ndarray]) -> Iterator[list[Any]]:
 
 def _other_peers(exact: dict[int, np.ndarray]) -> Iterator[list[Any]]:
     for name, title in OTHERS.items():
-        cells, run = [], True
-        for links in LINKS[:4]:
-            run = run and measure(Contender("with_sympy", name), links)
-            cells.append(_cell(run, exact[links]))
+        cells = ["not tried"] * 4
+        for i, links in enumerate(LINKS[:4]):
+            cells[i] = _cell(run := measure(Contender("with_sympy", name), links), exact[links])
+            if run is None:
+                break
         yield [title, *cells]
 
 

@@ -83,7 +83,8 @@ def restitutions(
         missing = sorted(set(names.values()) - values.keys())
         faults += [f"no value for the restitution {name}; pass it in params" for name in missing]
         given = {symbol: as_number(values.get(name)) for symbol, name in names.items()}
-        number = numbers[id(e)] = as_number(replace(e, given) if given else e)
+        is_formula = given and not e.is_Symbol
+        number = numbers[id(e)] = as_number(replace(e, given) if is_formula else given.get(e, e))
         if not missing and not 0 <= number <= 1:
             faults.append(f'the restitution of "{contact}" is {number:g}, but must be from 0 to 1')
     return np.array([numbers[id(contact.restitution)] for contact in contacts])

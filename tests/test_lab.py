@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 
@@ -11,7 +12,9 @@ from tests.browser import browser, page  # noqa: F401
 def test_it_opens_on_the_contents_page_whose_links_work(page, tmp_path):  # noqa: F811
     homes = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | {name: str(tmp_path / name) for name in homes}
-    options = ["--no-browser", "--ip=127.0.0.1", "--port=0", "--LabApp.extension_manager=readonly"]
+    options = ["--no-browser", "--ip=127.0.0.1", "--LabApp.extension_manager=readonly"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        options.append(f"--port={free.getsockname()[1]}")
     with subprocess.Popen(
         [sys.executable, "-m", "me314", "lab", *options],
         cwd=tmp_path,

@@ -87,6 +87,15 @@ def test_machine_code_computes_what_the_interpreter_does():
     close(result, [float(sum(terms).subs(x, -0.4).subs(t, 0.7))], 1e-13)
 
 
+@pytest.mark.parametrize("columns", [1, 3, 4, 5, 8, 13, 16, 34])
+def test_machine_code_multiplies_as_numpy_does(columns):
+    random = np.random.default_rng(columns)
+    left, right = random.normal(size=(7, 3)).T, random.normal(size=(7, columns))
+    padded = np.zeros((5, columns))
+    machine_code.compile_program([program.Product(left, right, padded[1:4])])()
+    close(padded, np.pad(left @ right, [(1, 1), (0, 0)]), 1e-14)
+
+
 def test_all_faults_come_at_once():
     with pytest.raises(md.ModelError) as caught:
         md.simulate(

@@ -57,11 +57,13 @@ _TEMPLATES = {
     "{r}p = fcmp ogt double {x}, 0.0\n{r} = select i1 {r}p, double 1.0, double {r}m",
 }
 
-#: c[i, j] = sum over k of a[i * ai + k * ak] * b[k, j].
+#: c[i, j] = sum over k of a[i * ai + k * ak] * b[k, j], for WIDTH columns at a time. The last
+#: group of columns overlaps the one before, so there must be at least WIDTH.
 _PRODUCT = """
 define void @run(double* %a, double* %b, double* %c, i64 %rows, i64 %inner, i64 %columns,
                  i64 %ai, i64 %ak) {
 entry:
+  %j.last = sub i64 %columns, WIDTH
   br label %cell
 cell:
   %i = phi i64 [0, %entry], [%i.next, %store]
@@ -72,13 +74,16 @@ term:
   %k = phi i64 [0, %cell], [%k.next, %term]
   %a.at = phi i64 [%a.row, %cell], [%a.next, %term]
   %b.at = phi i64 [%j, %cell], [%b.next, %term]
-  %sum = phi double [0.0, %cell], [%sum.next, %term]
+  %sum = phi <WIDTH x double> [zeroinitializer, %cell], [%sum.next, %term]
   %a.pointer = getelementptr double, double* %a, i64 %a.at
   %b.pointer = getelementptr double, double* %b, i64 %b.at
-  %x = load double, double* %a.pointer
-  %y = load double, double* %b.pointer
-  %xy = fmul double %x, %y
-  %sum.next = fadd double %sum, %xy
+  %b.group = bitcast double* %b.pointer to <WIDTH x double>*
+  %a.entry = load double, double* %a.pointer
+  %one = insertelement <WIDTH x double> undef, double %a.entry, i32 0
+  %x = shufflevector <WIDTH x double> %one, <WIDTH x double> undef, <WIDTH x i32> zeroinitializer
+  %y = load <WIDTH x double>, <WIDTH x double>* %b.group, align 8
+  %xy = fmul <WIDTH x double> %x, %y
+  %sum.next = fadd <WIDTH x double> %sum, %xy
   %a.next = add i64 %a.at, %ak
   %b.next = add i64 %b.at, %columns
   %k.next = add i64 %k, 1
@@ -88,10 +93,13 @@ store:
   %c.row = mul i64 %i, %columns
   %c.at = add i64 %c.row, %j
   %c.pointer = getelementptr double, double* %c, i64 %c.at
-  store double %sum.next, double* %c.pointer
-  %j.up = add i64 %j, 1
-  %wraps = icmp eq i64 %j.up, %columns
-  %j.next = select i1 %wraps, i64 0, i64 %j.up
+  %c.group = bitcast double* %c.pointer to <WIDTH x double>*
+  store <WIDTH x double> %sum.next, <WIDTH x double>* %c.group, align 8
+  %j.up = add i64 %j, WIDTH
+  %fits = icmp ult i64 %j.up, %j.last
+  %j.on = select i1 %fits, i64 %j.up, i64 %j.last
+  %wraps = icmp eq i64 %j, %j.last
+  %j.next = select i1 %wraps, i64 0, i64 %j.on
   %carry = zext i1 %wraps to i64
   %i.next = add i64 %i, %carry
   %more.cells = icmp ult i64 %i.next, %rows
@@ -117,8 +125,13 @@ class _Code:
 
 
 @cache
-def _product() -> _Code | None:
-    """Compile the matrix product, or return None if machine code cannot run here."""
+def _product(width: int) -> _Code:
+    return _Code(_PRODUCT.replace("WIDTH", str(width)), effort=2)
+
+
+@cache
+def _can_run() -> bool:
+    """Start LLVM, and tell whether machine code can run here."""
     try:
         import llvmlite.binding as llvm
 
@@ -127,12 +140,12 @@ def _product() -> _Code | None:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         llvm.check_jit_execution()
-        code = _Code(_PRODUCT, effort=2)
+        _Code("define void @run() { ret void }")
     except (ImportError, OSError, RuntimeError):
-        return None
+        return False
     # LLVM would end the process on a symbol that it cannot find. Windows probes large stacks.
     needed = [*_LIBRARY, *["__chkstk"] * ("windows" in llvm.get_process_triple())]
-    return code if all(map(llvm.address_of_symbol, needed)) else None
+    return all(map(llvm.address_of_symbol, needed))
 
 
 def _translate(function: ca.Function) -> str | None:
@@ -175,7 +188,7 @@ def _row(array: np.ndarray, i: int) -> int:
 
 def compile_program(lines: Sequence[Any]) -> Callable[[], None] | None:
     """Return the program as one native function, or None if that cannot be done here."""
-    if (product := _product()) is None:
+    if not _can_run():
         return None
     body = []
     for line in lines:
@@ -191,7 +204,8 @@ def compile_program(lines: Sequence[Any]) -> Callable[[], None] | None:
             left = np.atleast_2d(line.left)
             sizes = [*left.shape, line.right.shape[1], *(s // left.itemsize for s in left.strides)]
             pointers = [array.ctypes.data for array in (left, line.right, line.result)]
-            body.append(_call(product, pointers, sizes))
+            width = max(width for width in (1, 4, 8) if width <= line.right.shape[1])
+            body.append(_call(_product(width), pointers, sizes))
     code = _Code("\n".join(["define void @run() {", *body, "ret void }"]))
     run: Any = ctypes.CFUNCTYPE(None)(code.address)
     run.keep_alive = code, lines  # the code holds bare pointers

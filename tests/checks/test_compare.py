@@ -191,3 +191,12 @@ def test_a_visible_check_shows_a_failing_input_as_one_would_type_it():
     options = {"inputs": [(sin(x) * ax, 2.5)], "public": True}
     verdict = compare(lambda e, c: None, lambda e, c: e * c, "function", **options)
     assert verdict.message.endswith("Try it on (sin(x)*x.diff(t, t), 2.5).")
+
+
+def test_none_is_only_a_wrong_result_where_the_solution_may_give_it():
+    def root(x):
+        return x**0.5 if x >= 0 else None
+
+    options = {"kind": "function", "inputs": [(-1,), (0.25,), (4,)]}
+    assert compare(lambda x: root(x) if x > 1 else None, root, **options).status == "incorrect"
+    assert "return missing" in compare(lambda x: None, root, **options).message

@@ -234,8 +234,11 @@ def diagnose(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterator[Fin
             c is None and len(ours[case]) > 1
         ):
             yield Finding("order", "The function gives the right numbers in the wrong order.")
-    if first.name == "shape" and len(set(map(len, theirs))) > 1:  # so the length is a result
+    lists = [x for x in wanted["results"] if "shape" in x or "list" in x]
+    if first.name == "shape" and len({len(_numbers(x)) for x in lists}) > 1:  # length is a result
         first = _miscounted(ours, theirs) or first
+    if first.name == "none" and {"plain": None} in wanted["results"] and any(map(len, ours)):
+        first = Finding("none", "The function returns None where there is a result.")
     message = first.message
     if 0 < (passed := faults.count(None)) < len(faults):
         message += f" It is right on {passed} of the {len(faults)} inputs tried."

@@ -86,7 +86,11 @@ def diagnose_model(seen: Json, wanted: Json, probe: Json, rules: Json) -> Iterat
     words = []
     for name, _, _, hint in unmet:
         value = seen["measures"][name]
-        words.append(f"{hint} ({name} is {'undefined' if value is None else f'{value:.3g}'}.)")
+        if value is None:
+            hint += f" ({name} is undefined.)"
+        elif abs(value) > 1e-12:  # a zero, or a "no", adds nothing to the hint
+            hint += f" ({name} is {value:.3g}.)"
+        words.append(hint)
     credit = sum(met) / len(met) if rules["partial"] else 0.0
     if unmet:
         yield Finding(unmet[0][0], " ".join(words), credit=credit)
