@@ -132,8 +132,8 @@ class PoseWatch:
         allowed = self._rtol**0.5 * (1 + np.abs(y[1:]).max()) * now.reach[rows].max()
         if (misfit := np.abs(now.value[rows]) * (1 - model.now.enforced)).max() > allowed:
             raise Stop(
-                f"constraint {misfit.argmax()} agreed with the others at first, but no longer does: "
-                "either they contradict one another, or the start was a singular pose"
+                f"constraint {misfit.argmax()} agreed with the others at first, but no longer "
+                "does: either they contradict one another, or the start was a singular pose"
             )
         if health >= self._best - self.DEGRADED:
             return False

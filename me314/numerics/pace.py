@@ -64,8 +64,8 @@ class Pace:
             )
         if self._referee.model.signals:
             raise Stop(
-                "the run is crawling: perhaps a Python force chatters, as np.sign of a rate does at "
-                "rest. Write it with sp.sign, which can stick, or smooth it with tanh"
+                "the run is crawling: perhaps a Python force chatters, as np.sign of a rate does "
+                "at rest. Write it with sp.sign, which can stick, or smooth it with tanh"
             )
         raise Stop(
             f"the run is crawling: it would need about {self.steps_left:.0g} more steps. The "
