@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -147,7 +147,8 @@ class States:
 
 def _flatten(what: Any) -> tuple[tuple[sp.Expr, ...], tuple[int, ...]]:
     """Return the entries and the shape of an expression, frame, matrix or nest of lists."""
-    what = what.matrix if isinstance(what, Frame) else what
+    if isinstance(what, Frame):
+        return _pose_entries(what), (4, 4)
     if isinstance(what, sp.MatrixBase):
         return tuple(map(_plain, what.flat())), what.shape[:1] if what.cols == 1 else what.shape
     if isinstance(what, list | tuple | np.ndarray):
@@ -159,6 +160,12 @@ def _flatten(what: Any) -> tuple[tuple[sp.Expr, ...], tuple[int, ...]]:
             *next(iter(shapes), ()),
         )
     return (_plain(what),), ()
+
+
+@lru_cache(maxsize=256)
+def _pose_entries(frame: Frame) -> tuple[sp.Expr, ...]:
+    """A slider asks for the same frames at every move."""
+    return tuple(frame.matrix.flat())
 
 
 def _plain(entry: Any) -> sp.Expr:

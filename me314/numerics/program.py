@@ -28,6 +28,7 @@ class Routine:
         self.shapes = [x.shape[:1] if x.shape[1] == 1 else x.shape for x in dense]
         self.function = ca.Function("routine", list(inputs), [ca.vec(x.T) for x in dense])
         self.machine_code: Any = None
+        self._mapped: tuple[Any, Any] = None, None
 
     def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:
         inputs, outputs, run = self._ready
@@ -41,6 +42,14 @@ class Routine:
         inputs = [np.zeros(self.function.nnz_in(i)) for i in range(self.function.n_in())]
         outputs = [np.zeros(shape) for shape in self.shapes]
         return inputs, outputs, Call(self, inputs, outputs).interpreted()
+
+    def mapped(self, count: int, shared: list[bool]) -> ca.Function:
+        """Return the function for so many rows at once. The last one is kept, for the next run."""
+        key, function = self._mapped
+        if key != (count, shared):
+            function = self.function.map(count, shared, [False] * len(self.shapes))
+            self._mapped = (count, shared), function
+        return function
 
     def over(self, *arguments: np.ndarray) -> list[np.ndarray]:
         """Evaluate for each row of the first argument. Arguments that are vectors are shared."""
@@ -66,8 +75,7 @@ class Call:
     def interpreted(self) -> Callable[[], None]:
         function = self.routine.function
         if self.count > 1:
-            shared = [array.ndim == 1 for array in self.inputs]
-            function = function.map(self.count, shared, [False] * len(self.outputs))
+            function = self.routine.mapped(self.count, [array.ndim == 1 for array in self.inputs])
         buffer, run = function.buffer()
         for attach, arrays in ((buffer.set_arg, self.inputs), (buffer.set_res, self.outputs)):
             for i, array in enumerate(arrays):

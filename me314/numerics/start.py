@@ -139,7 +139,10 @@ class Start:
                 not np.isfinite(rows).all()
                 or rank(np.vstack([rows[n:], self.now.gradient[model.constraints]])) < n
             ):
-                self.refuse("the generalized speeds do not determine the rates at the start")
+                self.refuse(
+                    "the generalized speeds do not determine the rates at the start; with three "
+                    "angles, this is gimbal lock"
+                )
         known = ~np.isnan(given)
         if known[:n][self._independent].all() and self._independent.any():
             known[:n] = self._independent
