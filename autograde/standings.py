@@ -139,5 +139,7 @@ def summary(found: list[Standing]) -> str:
     lines = ["{graded} graded, {review} to review, {pending} pending.".format(**counts)]
     lines += [f"  review {x.student}: {' '.join(x.reasons)}" for x in found if x.status == "review"]
     if waiting := sum(bool(x.unmarked) for x in found):
-        lines.append(f"{waiting} have answers to mark by hand, which count as 0 until then.")
+        lines.append(
+            f"Students with answers to mark by hand, which count as 0 until then: {waiting}."
+        )
     return "\n".join(lines)
