@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import gc
 import json
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 import sympy as sp
 
 import me314 as md
+from benchmarks.measure import timed
 
 READ_SIZES = (250, 1000, 4000)
 CHAIN_SIZES = (6, 12, 25, 50)
@@ -43,14 +43,13 @@ def chain(links: int) -> str:
     return json.dumps({"bodies": bodies, "constraints": numbered}, indent=1)
 
 
-def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
+def best_of(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
     """Return the least CPU time of some calls, and the result."""
     times = []
     for _ in range(repeats):
         gc.collect()
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
+        seconds, result = timed(work)
+        times.append(seconds)
     return min(times), result
 
 
@@ -66,7 +65,7 @@ def reading() -> None:
     texts["lines"] = [md.parse_adm(text).to_text("lines") for text in texts["json"]]
     for dialect, files in texts.items():
         sizes = [len(text) / 1000 for text in files]
-        times = [timed(partial(md.parse_adm, text), 2)[0] for text in files]
+        times = [best_of(partial(md.parse_adm, text), 2)[0] for text in files]
         for links, size, seconds in zip(READ_SIZES, sizes, times, strict=True):
             print(f"{dialect:8}{links:7}{size:7.0f}{1e3 * seconds:8.0f}{1e6 * seconds / size:8.0f}")
         print(f"  growth exponent {exponent(sizes, times):.2f}")
@@ -82,7 +81,7 @@ def dense_solve(run: Any) -> float:
     mass = np.diag([x for body in model.bodies for x in (body.mass, body.mass, body.jbar)])
     matrix = np.block([[mass, rows.T], [rows, np.zeros((len(rows), len(rows)))]])
     right = np.ones(len(matrix))
-    return timed(lambda: [np.linalg.solve(matrix, right) for _ in range(50)], 3)[0] / 50
+    return best_of(lambda: [np.linalg.solve(matrix, right) for _ in range(50)], 3)[0] / 50
 
 
 def simulating() -> None:
@@ -95,8 +94,8 @@ def simulating() -> None:
     firsts, per_step = [], []
     for links in CHAIN_SIZES:
         work = partial(md.parse_adm(chain(links)).simulate, T_END, progress=False)
-        firsts.append(timed(work)[0])
-        again, run = timed(work, 3)
+        firsts.append(best_of(work)[0])
+        again, run = best_of(work, 3)
         steps = len(run.step_times) - 1
         per_step.append(again / steps)
         print(

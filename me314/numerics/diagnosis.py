@@ -98,7 +98,6 @@ class PoseWatch:
     DEEP = math.log(1e6)
     #: When the product falls this far, other constraints may serve better than the enforced ones.
     DEGRADED = math.log(100)
-
     #: A peak this far above the worst could hide an infinity.
     TALL = math.log(100)
 
@@ -148,9 +147,9 @@ class PoseWatch:
     def _look_at_peak(self) -> None:
         """Stop if an error that the tolerance allows would change the inertia noticeably."""
         model, y = self._kernel.model, self._record.last_start()
+        nudges = np.diag(self._rtol * (np.abs(y) + 0.01))
         for i, name in enumerate(model.names, model.q.start):
-            nudge = self._rtol * (abs(y[i]) + 0.01) * np.eye(len(y))[i]
-            change = self._health_at(y + nudge) - self._health_at(y - nudge)
+            change = self._health_at(y + nudges[i]) - self._health_at(y - nudges[i])
             if not abs(change) < self._rtol ** (1 / 3):
                 raise Stop(
                     f"the coordinate {name} reaches the end of its range, {y[i]:.6g}: its inertia "
