@@ -279,3 +279,59 @@ def test_a_timer_that_the_section_sets_advances_with_the_drive():
     run = md.simulate(mass, [0.01], [0.6], 50, {lit: -1}, events=light)
     last = [event.time for event in run.events if event.name == "light"][-1]
     close([cycle.period, *cycle.qdot0], [np.pi, *run.at(last).qdot], 1e-6)
+
+
+@pytest.mark.parametrize("is_section", [True, False], ids=["section", "period"])
+def test_two_clocks_that_tick_together_keep_their_order(is_section):
+    push, speed, slow, fast, h = *sp.symbols("push speed slow fast"), 0.1
+    outer = md.When("outer", t > slow, reset={speed: -2 * x, slow: slow + 0.3})
+    inner = md.When("inner", t > fast, reset={push: 5 * (speed - xd), fast: fast + h})
+    params = {push: 0, speed: 0, slow: 0.3, fast: h}
+    options = {"section": outer} if is_section else {"period": 0.3}
+    cycle = md.limit_cycle(slider(push), [0.1], [0], params, events=[outer, inner], **options)
+    one_sample = np.array([[1, h, 0], [0, 1, 0], [0, 0, 1]])
+    one_sample += np.outer([h**2 / 2, h, 0], [0, -5, 5])
+    one_period = np.linalg.matrix_power(one_sample, 3)[:2] @ [[1, 0], [0, 1], [-2, 0]]
+    close([*cycle.q0, *cycle.qdot0], [0, 0], 1e-9)
+    close(np.poly(cycle.multipliers), np.poly(one_period), 1e-6)
+
+
+def test_a_second_clock_keeps_its_delay_and_adds_no_multiplier():
+    push, held, read, write = sp.symbols("push held read write")
+    events = [
+        md.When("read", t > read, reset={held: -4 * x - 2 * xd, read: read + 0.1}),
+        md.When("write", t > write, reset={push: held, write: write + 0.1}),
+    ]
+    params = {push: 0, held: 0, read: 0.1, write: 0.13}
+    cycle = md.limit_cycle(slider(push), [0.1], [0], params, events=events)
+    coast, writing = np.eye(3, k=1), np.array([[1, 0, 0], [0, 1, 0], [0, 0, 0]])
+    one_sample = expm(0.07 * coast) @ (
+        writing @ expm(0.03 * coast) - np.outer([0, 0, 1], [4, 2, 0])
+    )
+    close(np.poly(cycle.multipliers), np.poly(one_sample), 1e-6)
+
+
+@pytest.mark.parametrize(("limit", "start"), [(1, 3), (100, 5)])
+def test_a_position_that_a_sampler_reads_is_not_taken_for_an_angle(limit, start):
+    push, due = sp.symbols("push due")
+    law = sp.Max(-limit, sp.Min(limit, -4 * x - 3 * xd))
+    sample = md.When("sample", t > due, reset={push: law, due: due + 0.25})
+    cycle = md.limit_cycle(slider(push), [start], [0], {push: 0, due: 0.25}, section=sample)
+    close([*cycle.q0, *cycle.qdot0], [0, 0], 1e-9)
+
+
+def test_a_wheel_may_keep_a_record_of_its_angle():
+    push, last = sp.symbols("push last")
+    lap = md.When("lap", sp.sin(x) > 0, reset={push: 3 + sp.cos(x), last: x})
+    cycle = md.limit_cycle(slider(push - xd - sp.sin(x)), [0], [4], {push: 4, last: 0}, lap)
+    close(cycle.multipliers, [np.exp(-cycle.period)], 1e-6)
+
+
+def test_clocks_that_fall_out_of_step_are_named_as_the_fault():
+    slow, fast = sp.symbols("slow fast")
+    events = [
+        md.When("fast", t > fast, reset={fast: fast + 1}),
+        md.When("slow", t > slow, reset={slow: slow + 2.37, xd: xd + 1}),
+    ]
+    with pytest.raises(md.ModelError, match="not back in step"):
+        md.limit_cycle(slider(-xd), [0], [1], {fast: 1, slow: 1.5}, events=events)

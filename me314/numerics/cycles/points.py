@@ -30,15 +30,27 @@ PROBE = 1e-4
 UNCHANGED = 1e-7
 
 
+def _resets(model: Model) -> list[tuple[int, str, ca.SX]]:
+    """List all that events reset: the event's number, the name, and the new value."""
+    return [
+        (number, name, value)
+        for number, trigger in enumerate(model.triggers)
+        for name, value in zip(trigger.targets, ca.vertsplit(model.resets[number]), strict=False)
+    ]
+
+
+def felt_by(model: Model, formula: ca.SX, symbols: ca.SX) -> bool:
+    """Tell whether a formula depends on some symbols, directly or through a switch."""
+    for switch in model.graph.switches:  # one that is inside another comes before it
+        if ca.depends_on(switch.argument, symbols):
+            symbols = ca.vertcat(symbols, switch.level)
+    return bool(ca.depends_on(formula, symbols))
+
+
 def _moved_parameters(model: Model) -> list[str]:
     """List the parameters that events reset, less the flags, which are set or flipped."""
     graph = model.graph
-    resets = [
-        (name, value)
-        for trigger, values in zip(model.triggers, model.resets, strict=True)
-        for name, value in zip(trigger.targets, ca.vertsplit(values), strict=False)
-        if name in graph.parameters
-    ]
+    resets = [(name, value) for _, name, value in _resets(model) if name in graph.parameters]
     variables = column([model.state, *{x: graph.parameters[x] for x, _ in resets}.values()])
 
     def is_flag(name: str, value: ca.SX) -> bool:
@@ -68,6 +80,39 @@ def clock_rates(samples: Sequence[Instant]) -> np.ndarray:
     slopes = np.max([np.abs(routine(x.y, x.setting)[0]) for x in samples], axis=0)
     rates = slopes[:, :1] / np.where(slopes[:, 1:] > 0, slopes[:, 1:], np.inf)
     return np.nan_to_num(rates, posinf=0).max(axis=0, initial=0)
+
+
+def _runs_by_itself(model: Model) -> list[bool]:
+    """Tell which moved parameters are reset by nothing but time and their own value."""
+    parameters, resets = model.graph.parameters, _resets(model)
+    targets = {name for _, name, _ in resets if name in parameters}
+
+    def runs_by_itself(name: str) -> bool:
+        others = column([model.state[model.moving], *(parameters[x] for x in targets - {name})])
+        return all(
+            felt_by(model, model.conditions[number], parameters[name])
+            and not felt_by(model, ca.vertcat(model.conditions[number], value), others)
+            for number, target, value in resets
+            if target == name
+        )
+
+    return [runs_by_itself(name) for name in model.built(_moved_parameters)]
+
+
+def clock_phases(samples: Sequence[Instant], scale: np.ndarray, is_driven: bool) -> np.ndarray:
+    """Return orthonormal columns: the shifts of a scaled point that put a clock out of step.
+
+    No motion can do that to a clock that runs by itself. With no drive, all may shift together.
+    """
+    model = samples[0].model
+    if len(scale) == model.moving.stop:
+        return np.zeros((len(scale), 0))
+    rates = np.r_[np.zeros(model.moving.stop), clock_rates(samples) * model.built(_runs_by_itself)]
+    axes = np.eye(len(scale))[:, rates > 0]
+    if is_driven or not axes.size:
+        return axes
+    together = axes.T @ (rates / scale)
+    return axes @ np.linalg.svd(together[:, None])[0][:, 1:]
 
 
 def point_of(instant: Instant) -> np.ndarray:
@@ -175,6 +220,25 @@ def period_shift(
     return shift
 
 
+def _feedback(model: Model) -> Routine:
+    """The new values that resets give to rates and to parameters, and the switches inside them.
+
+    A parameter that only keeps a record, which nothing reads, is left out.
+    """
+    graph, resets = model.graph, _resets(model)
+
+    def acts(name: str) -> bool:
+        if name not in graph.parameters:
+            return name in model.places and name not in model.names
+        readers = [ca.vec(model.mass), model.force, model.rows.value]
+        readers += [value for _, target, value in resets if target != name]
+        return bool(ca.depends_on(ca.vertcat(*readers), graph.parameters[name]))
+
+    values = column(value for _, name, value in resets if acts(name))
+    inside = [x for x in graph.switches if not x.staircase and felt_by(model, values, x.level)]
+    return model.routine([column([values, *(ca.fabs(x.argument) for x in inside)])])
+
+
 def angles(samples: Sequence[Instant], scale: np.ndarray) -> np.ndarray:
     """Tell which entries of a point may advance by whole turns, because that changes nothing."""
     model = samples[0].model
@@ -182,9 +246,14 @@ def angles(samples: Sequence[Instant], scale: np.ndarray) -> np.ndarray:
     compared = len(sizes) - len(model.rows.switches)  # a switch may count the turns
     is_angle = np.zeros(len(scale), dtype=bool)
 
+    def feedback(instants: Iterable[Instant]) -> np.ndarray:
+        return np.nan_to_num([model.built(_feedback)(x.y, x.setting)[0].copy() for x in instants])
+
     def changes_nothing(shift: np.ndarray) -> bool:
-        turned = _formulas(read_levels(x.with_q(x.q + shift)) for x in samples)
-        return bool((np.abs(turned - formulas) <= UNCHANGED * sizes)[:, :compared].all())
+        turned = [read_levels(x.with_q(x.q + shift)) for x in samples]
+        if not (np.abs(_formulas(turned) - formulas) <= UNCHANGED * sizes)[:, :compared].all():
+            return False
+        return np.allclose(feedback(turned), feedback(samples), UNCHANGED, UNCHANGED)
 
     for i, turn in enumerate(math.tau * np.eye(len(model.names)), model.q.start):
         # In a very large motion, one turn is too small to show.

@@ -15,6 +15,7 @@ import numpy as np
 from me314.errors import ModelError
 from me314.numerics.cycles.points import (
     angles,
+    clock_phases,
     clock_rates,
     freedom,
     moved_to,
@@ -52,10 +53,11 @@ class ReturnMap:
     def __init__(self, guess: Instant, section: Section, drive: float | None) -> None:
         self.section = section
         if section.is_only_a_time and drive:
-            trial = section.follow(guess, drive)
+            # It goes on a little longer, to see a clock that ticks at the period's very end.
+            trial = section.follow(guess, (1 + LONGEST_DELAY) * drive)
             if trial.end < guess.t + drive:
                 raise no_return(trial)
-            begin, end = guess.t, trial.end
+            begin, end = guess.t, guess.t + drive
         else:
             trial = section.first_returns(guess)
             begin, end = [guess.t, *section.crossings(trial)[:3]][-2:]
@@ -81,6 +83,10 @@ class ReturnMap:
             self.period = self.duration = drive * max(1, round(self.duration / drive))
             change = point_of(trial.instant(trial.end)) - point_of(guess)
             self.shift = period_shift(samples, self.scale, self.period, change)
+        #: The search keeps these as the guess has them, and they have no multipliers.
+        self.phases = clock_phases(samples, self.scale, bool(self.period))
+        if not self.period:  # the least noise would change the order of clocks that tick together
+            self.slides -= self.phases @ self.phases.T @ self.slides
         #: Rest repeats too. That counts only if a drive or a clock gives it a period.
         self._may_rest = bool(self.period) or section.is_timed(guess.model)
         self._phase = guess.t + self.delay
@@ -144,12 +150,13 @@ class ReturnMap:
             return change(ahead, end) if end else change(ahead, self(nudged(-direction))) / 2
 
         axes = np.eye(len(point))
-        projection = np.array([change(nudged(x), nudged(-x)) / 2 for x in axes]).T
-        allowed = np.linalg.svd(projection)[0][:, : freedom(start)]
-        slope = np.array([*map(slope_along, allowed.T)]).T @ allowed.T @ projection
+        in_step = axes - self.phases @ self.phases.T
+        projection = np.array([change(nudged(x), nudged(-x)) / 2 for x in in_step]).T
+        allowed = np.linalg.svd(projection)[0][:, : freedom(start) - self.phases.shape[1]]
+        slope = np.array([*map(slope_along, allowed.T @ in_step)]).T @ allowed.T @ projection
         widening = WIDE_NUDGE / nudge
         self.slides = _carried(self.slides, slope, lambda x: slope_along(widening * x) / widening)
-        across = axes - self.slides @ self.slides.T
+        across = in_step - self.slides @ self.slides.T
         is_unmoved = np.abs(slope - axes).max(axis=1) <= CARRIED
         self.is_drive = (self.shift != 0) & is_unmoved & (np.diag(across) > 1 - CARRIED)
         across[self.is_drive] = across[:, self.is_drive] = 0

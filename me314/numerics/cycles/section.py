@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-import casadi as ca
 import numpy as np
 
 from me314.numerics.accuracy import Accuracy
+from me314.numerics.cycles.points import felt_by
 from me314.numerics.model.instant import Instant, Occurrence
 from me314.numerics.model.model import Model
 from me314.numerics.running import FEWEST_STEPS, integrate
@@ -51,11 +51,8 @@ class Section:
         names = [trigger.name for trigger in model.triggers]
         if self.name not in names:
             return False
-        moving = model.state[model.moving]
-        for switch in model.graph.switches:  # one that is inside another comes before it
-            if ca.depends_on(switch.argument, moving):
-                moving = ca.vertcat(moving, switch.level)
-        return not ca.depends_on(model.conditions[names.index(self.name)], moving)
+        condition = model.conditions[names.index(self.name)]
+        return not felt_by(model, condition, model.state[model.moving])
 
     def crossings(self, solution: Solution) -> list[float]:
         """Return the times at which a run meets the section."""

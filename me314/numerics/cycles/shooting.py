@@ -54,6 +54,10 @@ MUCH_LATER = 1000
 #: A motion that has settled is tried for a period of up to this many returns.
 MOST_RETURNS = 8
 NO_REPEAT = "the motion comes back to the section, but never to the same state"
+OUT_OF_STEP = (
+    "the clocks are not back in step after one return to the section. Take the slowest as the "
+    "section, or leave the section out and pass the time in which they all repeat as period="
+)
 BEGINS_SINGULAR = (
     "a periodic motion was found, but its period would begin at a singular pose, or too near one "
     "for a run to start. Choose a section that is away from that pose"
@@ -154,6 +158,10 @@ def _search(guess: Instant, section: Section, drive: float | None) -> Cycle:
             returns.duration = again.duration
             return _cycle(again, _newton(again), guess)
     _check_longer_period(returns, instant)
+    if section.is_timed(guess.model) and not returns.period:
+        out_of_step = returns.phases.T @ returns.misfit(instant, returns(instant))
+        if np.linalg.norm(out_of_step) > SAME_LAP:
+            raise NoCycle(OUT_OF_STEP)
     raise NoCycle(NO_REPEAT)
 
 
@@ -299,7 +307,8 @@ def _multipliers(
     """Return the eigenvalues, largest first, less the zeros that tell nothing."""
     values = np.linalg.eigvals(slope).astype(complex)
     values = values[np.lexsort((-values.imag, -np.abs(values)))]
-    count = freedom(start) - 1 - returns.slides.shape[1] - int(returns.is_drive.sum())
+    clocks = returns.phases.shape[1] + int(returns.is_drive.sum())
+    count = freedom(start) - 1 - returns.slides.shape[1] - clocks
     resets = {trigger.name for trigger in start.model.triggers if trigger.targets or trigger.engage}
     if any(x.kind not in ("when", "switch") or x.name in resets for x in lap.events):
         count = min(count, np.count_nonzero(np.abs(values) > BLUR))  # an event wipes these out
