@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from multiprocessing.pool import Pool
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,15 @@ def measure(contender: Callable[..., Solver], *arguments: Any) -> Measurement | 
     return replace(runs[0], cold=min(x.cold for x in runs), warm=min(x.warm for x in runs))
 
 
-def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function in a new interpreter, on one thread. Return None if patience runs out."""
+def fresh_process() -> Pool:
+    """Start a new interpreter, which works on one thread."""
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+    return multiprocessing.get_context("spawn").Pool(1)
+
+
+def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a new interpreter. Return None if patience runs out."""
+    with fresh_process() as pool:
         try:
             return pool.apply_async(function, arguments).get(PATIENCE)
         except multiprocessing.TimeoutError:

@@ -10,10 +10,14 @@ import inspect
 import statistics
 import sys
 import time
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import in_fresh_process, table, timed
+import numpy as np
+
+from benchmarks.measure import fresh_process, table, timed
 
 MOVES = 15  # of each slider; the median is reported
 SLIDERS = {
@@ -56,8 +60,9 @@ def explorer_of(system: str, sliders: dict, checkout: str) -> tuple[Any, Any]:
     return e, md.explore(e.equations, e.q0, e.qdot0, e.t_end, sliders=sliders, **model)
 
 
-def in_the_kernel(system: str, checkout: str) -> list[float]:
-    """Return the CPU seconds to simulate, to send the picture, and to send its image too."""
+@cache
+def _shown(system: str, checkout: str) -> tuple[Any, Any, list[float]]:
+    """Return a system, its slider, and a list that gets the CPU time of each message sent."""
     import comm
     import IPython.display
 
@@ -71,6 +76,12 @@ def in_the_kernel(system: str, checkout: str) -> list[float]:
     example, explorer = explorer_of(system, SLIDERS[system], checkout)
     explorer._ipython_display_()
     (slider,) = explorer.sliders.values()
+    return example, slider, sent
+
+
+def _one_move(system: str, checkout: str) -> list[float]:
+    """Return the CPU seconds to simulate, to send the picture, and to send its image too."""
+    example, slider, sent = _shown(system, checkout)
 
     async def move() -> list[float]:
         start = time.process_time()
@@ -78,10 +89,20 @@ def in_the_kernel(system: str, checkout: str) -> list[float]:
         sent.clear()  # That was the slider's own value.
         while len(sent) < 2:
             await asyncio.sleep(0.2)
-        return [timed(example.simulate)[0], *(moment - start for moment in sent)]
+        return [timed(example.simulate)[0], *(moment - start for moment in sent[:2])]
 
-    moves = [asyncio.run(move()) for _ in range(MOVES)]
-    return [statistics.median(seconds) for seconds in zip(*moves, strict=True)]
+    return asyncio.run(move())
+
+
+def in_the_kernel(system: str, checkouts: list[str]) -> np.ndarray:
+    """Return those times, with a row for each version. The versions take turns."""
+    with ExitStack() as stack:
+        kernels = {checkout: stack.enter_context(fresh_process()) for checkout in checkouts}
+        moves = [
+            [kernel.apply(_one_move, (system, checkout)) for checkout, kernel in kernels.items()]
+            for _ in range(MOVES)
+        ]
+    return np.median(moves, axis=0)
 
 
 def in_the_browser(checkouts: list[str]) -> dict[str, list[float]]:
@@ -128,9 +149,9 @@ def main(other: str | None = None) -> None:
     """Print the results as Markdown. A ratio is our time divided by the other version's."""
     checkouts = [str(Path(path).resolve()) for path in (Path(__file__).parents[1], other) if path]
     columns = ["This version", "The other", "Ratio"] if other else ["This version"]
-    seconds = {x: [in_fresh_process(in_the_kernel, x, at) for at in checkouts] for x in SLIDERS}
+    seconds = {system: in_the_kernel(system, checkouts) for system in SLIDERS}
     for stage, title in enumerate(STAGES):
-        rows = [_row(system, *(own[stage] for own in seconds[system])) for system in SLIDERS]
+        rows = [_row(system, *seconds[system][:, stage]) for system in SLIDERS]
         table([f"{title} (CPU ms)", *columns], rows)
     rows = [_row(system, *waits) for system, waits in in_the_browser(checkouts).items()]
     table(["Key to picture in JupyterLab (wall ms)", *columns], rows)
