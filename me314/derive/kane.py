@@ -31,18 +31,21 @@ TAKES_PART = 1e-6
 class _Working(NamedTuple):
     """Kane's equations, for the speeds and then for one auxiliary speed per constraint."""
 
-    speeds: AnyMatrix  # in terms of qdot
-    to_speeds: AnyMatrix  # du/dqdot
-    to_rates: AnyMatrix  # its inverse
-    partials: AnyMatrix
-    mass: AnyMatrix
-    active: AnyMatrix  # Fr
-    inertial: AnyMatrix  # Fr*, less its terms in udot
+    speeds: sp.Matrix  # in terms of qdot
+    to_rates: sp.Matrix  # the inverse of du/dqdot
+    partials: sp.Matrix
+    mass: sp.Matrix
+    active: sp.Matrix  # Fr
+    inertial: sp.Matrix  # Fr*, less its terms in udot
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class KaneEquations(VirtualWorkEquations):
-    """``mass_matrix @ udot = forcing``, in the generalized speeds ``u``."""
+    """``mass_matrix @ udot = forcing``, in the generalized speeds ``u``.
+
+    Times the transpose of ``du/dqdot``, these are the equations of virtual work. A run steps
+    ``qdot``, so it uses that form, which needs no inverse.
+    """
 
     def _all_speeds(self, calculus: Calculus) -> AnyMatrix:
         """Return the speeds. A constraint's rate is one more, if they need it to fix ``qdot``."""
@@ -52,29 +55,18 @@ class KaneEquations(VirtualWorkEquations):
         holonomic = calculus.rate(calculus.take(self.constraints))
         return calculus.stack(speeds, holonomic, calculus.take(self.velocity_constraints))
 
-    def _work(self, calculus: Calculus) -> _Working:
+    @cached_property
+    def _working(self) -> _Working:
+        calculus = Symbolic(self.q)
         V, M, D, G = self._body_space(calculus)
         speeds = self._all_speeds(calculus)
-        to_speeds = calculus.jacobian(speeds, calculus.qdot)
-        to_rates = calculus.inverse(to_speeds)
+        to_rates = calculus.inverse(calculus.jacobian(speeds, calculus.qdot))
         partials = calculus.jacobian(V, calculus.qdot) @ to_rates
         coasting = calculus.rate(V) - partials @ calculus.rate(speeds)  # Vdot when udot is zero
         mass = partials.T @ (M @ partials)
         active = partials.T @ G
         inertial = -partials.T @ (M @ coasting + D @ (M @ V))
-        return _Working(speeds, to_speeds, to_rates, partials, mass, active, inertial)
-
-    def balance(self, calculus: Calculus) -> Balance:
-        """Restate Kane's equations for ``qddot``, by ``udot = (du/dqdot) qddot + ...``."""
-        kane = self._work(calculus)
-        force = kane.active + kane.inertial - kane.mass @ calculus.rate(kane.speeds)
-        mass = kane.to_speeds.T @ (kane.mass @ kane.to_speeds)
-        V, M, _, _ = self._body_space(calculus)
-        return Balance(mass, kane.to_speeds.T @ force, V=V, M=M)
-
-    @cached_property
-    def _working(self) -> _Working:
-        return self._work(Symbolic(self.q))
+        return _Working(speeds, to_rates, partials, mass, active, inertial)
 
     @property
     def u(self) -> sp.Matrix:

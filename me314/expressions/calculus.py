@@ -39,9 +39,6 @@ class Calculus(Protocol):
     def stack(self, *blocks: AnyMatrix) -> AnyMatrix:
         """Put matrices one above the other."""
 
-    def inverse(self, a: AnyMatrix) -> AnyMatrix:
-        """Invert a square matrix."""
-
 
 class Symbolic:
     """The calculus in SymPy. It never simplifies."""

@@ -106,10 +106,6 @@ class Graph:
         """Put matrices one above the other."""
         return ca.vertcat(*blocks)
 
-    def inverse(self, a: ca.SX) -> ca.SX:
-        """Invert a square matrix, block by block and without choosing pivots."""
-        return ca.solve(ca.sparsify(a), ca.SX.eye(a.shape[0]))
-
     def scalar(self, root: sp.Basic, branch: ca.SX | None = None) -> ca.SX:
         """Translate one expression, which matters only where ``branch`` is not zero."""
         scope = 0 if branch is None else branch.element_hash()
