@@ -37,6 +37,7 @@ from me314.numerics.events.time_stepping import (
     resume_events,
     usual_time_step,
 )
+from me314.numerics.events.timetable import cross_edge, next_edge
 from me314.numerics.events.transitions import begin, go_on
 from me314.numerics.events.when import fire_events
 from me314.numerics.model.instant import Instant
@@ -206,6 +207,9 @@ class Integration:
         if not self._solver and _stays_put(instant):
             h = accuracy.t_end - instant.t
             accuracy = replace(accuracy, max_step=max(h, accuracy.max_step))
+        self._next_edge = accuracy.t_end if self._solver else next_edge(instant)
+        if self._next_edge < accuracy.t_end:
+            accuracy = replace(accuracy, t_end=self._next_edge)
         self._stepper.restart(instant.y, h, accuracy)
         self.t, self.y = instant.t, self._stepper.y
         if is_bounce:
@@ -250,10 +254,22 @@ class Integration:
         if renewed := watch.see(healths, self.y):
             watch.change_rows(renewed)
             self._enter(renewed, self._stepper.h, is_smooth=True)
-        if quieter := self._with_less_noise():
+        if self.t == self._next_edge and not is_last:
+            self._follow_timetable()
+        elif quieter := self._with_less_noise():
             self._enter(quieter, self._stepper.h)
         elif self._has_constraints and not is_last:
             self._cross_singular_pose(watch.bridge_ahead(self.y, self._bridge_fit))
+
+    def _follow_timetable(self) -> None:
+        """Begin a phase at an edge whose time was known. Only the forces change there."""
+        self.y[0] = self.t
+        self._phase, self._next_edge = cross_edge(self._phase.continued_to(self.y))
+        self.journal.add(self._phase.events)
+        self.record.enter(self._phase.mode)
+        self._workspace.enter(self._phase)
+        until_next = replace(self._accuracy, t_end=self._next_edge)
+        self._stepper.restart(self.y, self._stepper.h, until_next)
 
     def _meet_guard(self, found: Found, pace: Pace) -> None:
         """End the phase where the last step has crossed a guard."""
