@@ -199,10 +199,12 @@ def as_number(value: Any) -> float:
 
     An array or a matrix with one entry, such as SciPy's optimizers pass, counts as that entry.
     """
-    if isinstance(value, np.ndarray | sp.MatrixBase) and math.prod(value.shape) == 1:
+    if isinstance(value, float):
+        return float(value)
+    if isinstance(value, (np.ndarray, sp.MatrixBase)) and math.prod(value.shape) == 1:
         value = value[(0,) * len(value.shape)]
     try:
-        return math.nan if isinstance(value, str | complex) else float(value)
+        return math.nan if isinstance(value, (str, complex)) else float(value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
@@ -251,6 +253,8 @@ def as_parameters(params: Mapping[Any, Any] | None, faults: list[str]) -> dict[s
 
 
 def _as_value(given: Any, what: str) -> float | sp.Expr | Signal:
+    if isinstance(given, (int, float)):
+        return as_number(given)
     if is_signal(given):
         return given
     if isinstance(given, np.ndarray) and given.dtype == object:  # as ``K @ state`` gives
@@ -267,6 +271,8 @@ def _refuse_circles(values: Mapping[str, Any]) -> None:
         for name, value in values.items()
         if isinstance(value, sp.Expr)
     }
+    if not needs:
+        return
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:

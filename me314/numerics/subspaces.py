@@ -27,7 +27,10 @@ def lightness(inertia: np.ndarray) -> np.ndarray:
 
 def rank(rows: np.ndarray) -> int:
     """Count the independent rows."""
-    return int(np.linalg.matrix_rank(unit_rows(rows)[0], DEPENDENT)) if rows.size else 0
+    if not rows.size:
+        return 0
+    _, sizes, _ = _singular_values(unit_rows(rows)[0], needs_vectors=False)
+    return int(np.count_nonzero(sizes > DEPENDENT))
 
 
 def split_space(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,10 +42,10 @@ def split_space(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return inverse, right[count:].T
 
 
-def _singular_values(matrix: np.ndarray) -> tuple[np.ndarray, ...]:
+def _singular_values(matrix: np.ndarray, needs_vectors: bool = True) -> tuple[np.ndarray, ...]:
     """Return the SVD. LAPACK is called directly, as that is quicker, unless it fails."""
     if matrix.size:
-        *factors, failed = lapack.dgesdd(matrix)
+        *factors, failed = lapack.dgesdd(matrix, compute_uv=needs_vectors)
         if not failed:
             return tuple(factors)
     return np.linalg.svd(matrix)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,7 +22,7 @@ def squeeze(track: Array) -> Array:
     if len(track) < 2:
         return track
     # The ends of nearly every track that moves are enough to tell.
-    is_still = (track[-1] == track[0]).all() and (track == track[0]).all()
+    is_still = track[-1].tolist() == track[0].tolist() and (track[1:] == track[:-1]).all()
     return track[:1] if is_still else track
 
 
@@ -47,13 +48,15 @@ def in_space(points: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """Return the cross products. NumPy's own is slow to start, which tells on short tracks."""
-    second, third = [1, 2, 0], [2, 0, 1]
-    return a[..., second] * b[..., third] - a[..., third] * b[..., second]
+    products = np.empty(np.broadcast(a, b).shape)
+    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        products[..., i] = a[..., j] * b[..., k] - a[..., k] * b[..., j]
+    return products
 
 
 def lengths_of(vectors: Array) -> Array:
     """Return the length of each vector."""
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+    return np.sqrt((vectors * vectors) @ np.ones(vectors.shape[-1]))
 
 
 def spread_rows(length: int, most: int) -> Array:
@@ -122,10 +125,13 @@ def outline(corners: ArrayLike) -> Array:
     return in_space(flat)[None]
 
 
+@lru_cache(maxsize=32)
 def circle(start: float = 0.0, stop: float = 2 * np.pi, count: int = 49) -> Array:
     """Return points on the unit circle, between two angles."""
     angles = np.linspace(start, stop, count)
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    points = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    points.setflags(write=False)
+    return points
 
 
 def unit(vectors: Array) -> Array:

@@ -11,6 +11,8 @@ import numpy as np
 
 #: The most rows to evaluate in one call. CasADi needs time and memory to prepare for each.
 MOST_ROWS = 512
+#: For how many counts of rows that preparation is kept.
+MAPS_KEPT = 3
 
 
 def column(entries: Iterable[ca.SX | float]) -> ca.SX:
@@ -60,7 +62,7 @@ class Routine:
         self._mapped: dict[tuple[int, tuple[bool, ...]], ca.Function] = {}
         self._own = threading.local()  # each thread calls through arrays of its own
 
-    def __call__(self, *arguments: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, *arguments: np.ndarray | float) -> list[np.ndarray]:
         try:
             inputs, outputs, run = self._own.ready
         except AttributeError:
@@ -96,9 +98,10 @@ class Routine:
         return bound(function, inputs, outputs)
 
     def _map(self, count: int, shared: tuple[bool, ...]) -> ca.Function:
-        """Return the function for so many rows at once. The last one is kept, for the next run."""
+        """Return the function for so many rows at once. The last few are kept, for later runs."""
         function = self._mapped.get((count, shared))
         if function is None:
             function = self.function.map(count, list(shared), [False] * len(self.shapes))
-            self._mapped = {(count, shared): function}
+            kept = list(self._mapped.items())[1 - MAPS_KEPT :]
+            self._mapped = dict([*kept, ((count, shared), function)])
         return function

@@ -63,7 +63,7 @@ def payload(scene: Scene, key: str = "") -> Payload:
         },
         "marks": [_entry(mark, step, columns) for mark in scene.marks],
         "overlay": [_entry(mark, OVERLAY_STEP, columns) for mark in scene.overlay],
-        "columns": pack(columns.whole),
+        "columns": pack(columns.in_steps),
     }
 
 
@@ -85,18 +85,16 @@ class _Columns:
     """The columns of all the tables. Shapes on one frame have the same, stored once."""
 
     def __init__(self) -> None:
-        self.whole: list[Array] = []
+        self.in_steps: list[Array] = []
         self.numbers: dict[bytes, int] = {}
 
     def add(self, values: Array, step: float) -> _Table:
         """Store an array in multiples of a step, and return where to find it."""
-        steps = np.ascontiguousarray(values.reshape(len(values), -1).T) / step
-        whole = np.rint(np.minimum(np.maximum(steps, -MOST_STEPS), MOST_STEPS)).astype(np.int64)
         numbers = []
-        for column in whole:
-            number = self.numbers.setdefault(column.tobytes(), len(self.whole))
-            if number == len(self.whole):
-                self.whole.append(column)
+        for column in np.divide(values.reshape(len(values), -1).T, step, order="C"):
+            number = self.numbers.setdefault(column.tobytes(), len(self.in_steps))
+            if number == len(self.in_steps):
+                self.in_steps.append(column)
             numbers.append(number)
         return _Table(len(values), step, numbers)
 
@@ -113,7 +111,7 @@ def _entry(mark: Mark, step: float, columns: _Columns) -> dict[str, object]:
     if mark.pose is not None:
         entry["axes"] = columns.add(mark.pose[:, :, :3].swapaxes(1, 2), AXIS_STEP)
         entry["origin"] = columns.add(mark.pose[:, :, 3], step)
-    if np.any(mark.opacity != 1):
+    if isinstance(mark.opacity, np.ndarray) or mark.opacity != 1:
         entry["opacity"] = columns.add(np.atleast_1d(mark.opacity), OPACITY_STEP)
     if mark.text:
         entry["text"] = pieces(mark.text)
@@ -125,7 +123,7 @@ def _two_digits(number: float) -> float:
 
 
 def pack(columns: list[Array]) -> list[str]:
-    """Write each column of whole numbers as its second differences: tiny, for smooth motion.
+    """Round each column, and write its second differences: tiny, for smooth motion.
 
     The sign goes in the lowest bit. Then come digits of five bits, the lowest first, with a sixth
     bit set where more follow. Zeros at the end are left out, so a constant costs next to nothing.
@@ -133,21 +131,22 @@ def pack(columns: list[Array]) -> list[str]:
     >>> pack([np.array([0, 1, 2, 3, 3, 3, 3]), np.array([2, 4])])
     ['ACAAB', 'E']
     """
-    rest_before = np.zeros(2, dtype=np.int64)
+    rest_before = np.zeros(2)
     joined = np.concatenate([part for column in columns for part in (rest_before, column)])
+    joined = np.rint(joined.clip(-MOST_STEPS, MOST_STEPS)).astype(np.int64)
     is_own = np.ones(len(joined), dtype=bool)
     sizes = np.array([len(column) for column in columns])
     starts = np.cumsum(sizes + 2) - sizes
     is_own[starts - 1] = is_own[starts - 2] = False
     bends = np.diff(joined, n=2)[is_own[2:]]
-    unsigned = np.where(bends < 0, -2 * bends - 1, 2 * bends)
+    unsigned = 2 * np.abs(bends) - (bends < 0)
     _, bits = np.frexp(unsigned)
     lengths = np.maximum((bits + 4) // 5, 1)
     ends = np.cumsum(lengths)
     # From here on there is an entry for each digit, not for each number.
     places = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)
     rest = np.repeat(unsigned, lengths) >> 5 * places
-    digits = np.where(rest > 31, rest & 31 | 32, rest)
+    digits = np.minimum(rest, rest & 31 | 32)
     text = DIGITS[digits].tobytes().decode("ascii")
     column_ends = ends[np.cumsum(sizes) - 1].tolist()
     return [text[start:end].rstrip("A") for start, end in pairwise([0, *column_ends])]

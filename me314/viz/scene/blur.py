@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from me314.viz.shapes.stage import FLAT, Stage
-from me314.viz.tracks import resample, spread_rows
+from me314.viz.tracks import Array, spread_rows
 
 STEPS = 50  # from one instant to the next, that are looked at
 OFTEN = 0.1  # of those steps
@@ -22,18 +22,31 @@ def is_blurred(stage: Stage) -> bool:
     if times[0] == times[-1]:
         return False
     rows = spread_rows(len(times) - 1, STEPS)
-    too_quick = []
-    for pose in stage.poses.values():
-        if len(pose) > 1:
-            # The trace of the rotation from one instant to the next is 1 + 2 cos(angle).
-            trace = (pose[rows, :, :3] * pose[rows + 1, :, :3]).sum(axis=(1, 2))
-            too_quick.append(trace < 1 + 2 * np.cos(WIDEST_TURN))
+    return _turns_too_far(stage, rows) or _strays_between(stage, rows)
 
-    # Instants can fall in step with a vibration, so look between them too.
+
+def _turns_too_far(stage: Stage, rows: Array) -> bool:
+    pairs = np.array([rows, rows + 1])
+    poses = [pose.take(pairs, axis=0) for pose in stage.poses.values() if len(pose) > 1]
+    if not poses:
+        return False
+    before, after = np.stack(poses, axis=2)[..., :3]
+    # The trace of the rotation from one instant to the next is 1 + 2 cos(angle).
+    traces = np.einsum("tpij,tpij->tp", before, after)
+    return _is_often(traces < 1 + 2 * np.cos(WIDEST_TURN))
+
+
+def _strays_between(stage: Stage, rows: Array) -> bool:
+    """Instants can fall in step with a vibration, so look between them too."""
+    times, q = stage.times, stage.states.q
     between = times[rows] + BETWEEN * np.diff(times)[rows]
     truth = stage.run.at(between).q
-    shown = resample(stage.states.q, times, between)
+    shown = q[rows] + BETWEEN * (q[rows + 1] - q[rows])
     ranges = np.ptp(np.vstack([truth, shown]), axis=0)
     allowed = OWN_SHARE * ranges + WIDEST_SHARE * ranges.max() + FLAT
-    too_quick.extend((np.abs(truth - shown) > allowed).T)
-    return any(steps.mean() > OFTEN for steps in too_quick)
+    return _is_often(np.abs(truth - shown) > allowed)
+
+
+def _is_often(table: Array) -> bool:
+    """Tell whether any column is often true. There is a row for each step."""
+    return bool(table.sum(axis=0).max() > OFTEN * len(table))

@@ -26,12 +26,13 @@ def _rod(rod: Rod, stage: Stage) -> list[Mark]:
     start, end = stage.point(rod.start), stage.point(rod.end)
     lengths = lengths_of(end - start)
     color = rod.hue("blue")
-    usual_width = 7 if stage.spatial else np.clip(lengths.mean() / stage.pixel / 7, 4.5, 10)
+    mean_length = float(lengths.mean())
+    usual_width = 7 if stage.spatial else min(max(mean_length / stage.pixel / 7, 4.5), 10)
     radius = stage.size(rod.width, "width", pixels=usual_width) / 2
     if stage.spatial:
         body = Mark("tube", stack(start, end), color=color, size=radius)
     else:
-        length = lengths.mean() or NO_LENGTH * radius or 1.0
+        length = mean_length or NO_LENGTH * radius or 1.0
         cap = radius * circle(-np.pi / 2, np.pi / 2, 9)
         corners = outline([cap + np.array([length, 0]), -cap])
         body = Mark("area", corners, pose_along(start, end, lengths / length), color, TINT)

@@ -151,7 +151,7 @@ class Stage:
         return length
 
     def _notice_depth(self, out_of_plane: Array) -> None:
-        if np.abs(out_of_plane).max() > FLAT:
+        if not self.spatial and np.abs(out_of_plane).max() > FLAT:
             self.spatial = True
 
     def _evaluate(self, thing: Frame | Vector) -> Array:
