@@ -26,7 +26,12 @@ SLIDERS = {
     "five_bar": {"m3": (1, 2)},
     "spatial_pendulum": {"m1": (0.1, 0.5)},
 }
-STAGES = ["Simulating alone", "Kernel, to the picture", "Kernel, with the image at rest"]
+STAGES = [
+    "Simulating alone",
+    "Kernel, to the picture",
+    "Kernel, with the image at rest",
+    "Kernel, to the whole output as in Colab",
+]
 
 # Presses a key on a slider, and waits for the end of the first frame that shows the new picture.
 # Then it waits for the image that follows when the slider rests.
@@ -79,8 +84,8 @@ def _shown(system: str, checkout: str) -> tuple[Any, Any, list[float]]:
     return example, slider, sent
 
 
-def _one_move(system: str, checkout: str) -> list[float]:
-    """Return the CPU seconds to simulate, to send the picture, and to send its image too."""
+def _two_moves(system: str, checkout: str) -> list[float]:
+    """Move a slider with an event loop, and then with none. Return the CPU time of each stage."""
     example, slider, sent = _shown(system, checkout)
 
     async def move() -> list[float]:
@@ -89,9 +94,11 @@ def _one_move(system: str, checkout: str) -> list[float]:
         sent.clear()  # That was the slider's own value.
         while len(sent) < 2:
             await asyncio.sleep(0.2)
-        return [timed(example.simulate)[0], *(moment - start for moment in sent[:2])]
+        return [moment - start for moment in sent[:2]]
 
-    return asyncio.run(move())
+    in_jupyter, simulating = asyncio.run(move()), timed(example.simulate)[0]
+    in_colab, _ = timed(setattr, slider, "value", slider.value + slider.step)
+    return [simulating, *in_jupyter, in_colab]
 
 
 def in_the_kernel(system: str, checkouts: list[str]) -> np.ndarray:
@@ -99,7 +106,7 @@ def in_the_kernel(system: str, checkouts: list[str]) -> np.ndarray:
     with ExitStack() as stack:
         kernels = {checkout: stack.enter_context(fresh_process()) for checkout in checkouts}
         moves = [
-            [kernel.apply(_one_move, (system, checkout)) for checkout, kernel in kernels.items()]
+            [kernel.apply(_two_moves, (system, checkout)) for checkout, kernel in kernels.items()]
             for _ in range(MOVES)
         ]
     return np.median(moves, axis=0)

@@ -150,10 +150,11 @@ class Explorer:
             self._numbers = payload(animation.scene, self._key) | {"edition": self._edition}
         return self._numbers
 
-    def _html(self, numbers: Payload | None) -> str:
+    def _html(self, numbers: Payload | None, image_moves: bool = True) -> str:
         animation, picture = self._view.animation, ""
         if animation is not None and numbers is not None:
-            picture = player.element(numbers, player.image(animation.scene, animation.to_svg()))
+            pictured = animation if image_moves else Animation(animation.scene.still(0))
+            picture = player.element(numbers, player.image(animation.scene, pictured.to_svg()))
         alert = _alert(self._view.error)
         return player.under_sliders(self._key, self._edition, alert, picture, self._footer())
 
@@ -171,8 +172,8 @@ class Explorer:
         if self._is_waiting or not self._is_shown:
             return
         loop = _loop_for_later()
-        if loop is None:
-            self._replace_output()
+        if loop is None:  # Nothing can wait for a rest, and a moving image is slow to make.
+            self._replace_output(image_moves=False)
             return
         if self._rest is not None:
             self._rest.cancel()
@@ -203,12 +204,12 @@ class Explorer:
             self._key, self._edition, _alert(self._view.error), picture, self._footer()
         )
 
-    def _replace_output(self) -> None:
-        update_display(self._bundle(), raw=True, display_id=self._key)
+    def _replace_output(self, image_moves: bool = True) -> None:
+        update_display(self._bundle(image_moves), raw=True, display_id=self._key)
 
-    def _bundle(self) -> dict[str, str]:
+    def _bundle(self, image_moves: bool = True) -> dict[str, str]:
         self._sent = self._payload()
-        return {"text/html": self._html(self._sent), "text/plain": repr(self)}
+        return {"text/html": self._html(self._sent, image_moves), "text/plain": repr(self)}
 
     def _ipython_display_(self) -> None:
         view = {"version_major": 2, "version_minor": 0, "model_id": self._controls.model_id}
