@@ -481,3 +481,15 @@ def test_a_ratchet_that_is_released_as_its_force_passes_zero_moves_on(load):
     run = md.simulate(pulled, [0], [0.3], 8, {k: load}, events=events)
     freed = 2 * np.pi + np.arcsin(load)
     close(run.qdot[-1], [np.cos(freed) - np.cos(8) - load * (8 - freed)], 1e-8)
+
+
+def test_a_singular_pose_is_noted_however_soon_after_it_a_phase_ends():
+    equations, flat = parallelogram(), md.When("flat", x < 0, stop=True)
+    stop = md.When("stop", t > e, stop=True)
+    for angle in np.linspace(0.3, 1.4, 8):
+        start = [angle, 0, angle]
+        time = md.simulate(equations, start, None, 3, {k: 0}, events=flat).t[-1]
+        for end in time + np.array([5e-4, 2e-3, 1e-2]):
+            timed = md.simulate(equations, start, None, end, {k: 0})
+            stopped = md.simulate(equations, start, None, 3, {k: 0, e: end}, events=stop)
+            assert len(timed.notes) == len(stopped.notes) == 1

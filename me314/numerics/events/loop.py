@@ -251,6 +251,8 @@ class Integration:
             self.record.bridges.add(len(self.record) - 1)
         if self._has_inputs:
             self.record.keep_inputs(1.0)
+        if is_last:
+            watch.see_end(1.0)
         if renewed := watch.see(healths, self.y):
             watch.change_rows(renewed)
             self._enter(renewed, self._stepper.h, is_smooth=True)
@@ -283,6 +285,7 @@ class Integration:
             return
         if is_near:
             self.record.bridges.add(len(self.record) - 1)
+        watch.see_end(found.fraction)
         before = self._phase
         self._end_phase(found, may_project=not is_near)
         pace.check_crowding(self.journal.events, before, self._phase)

@@ -102,6 +102,25 @@ class PoseWatch:
                 self._look_at_dip()
         return self._renew(health, y) if self._has_redundant else None
 
+    def see_end(self, fraction: float) -> None:
+        """Look for a dip that no later step will show, as the phase ends within the last step."""
+        model, record = self._start.model, self._record
+        if len(model.rows.holonomic) == len(model.euler_places):
+            return  # Euler parameters have no singular pose
+        steps = record.latest(min(2, len(record) - record.smooth_since))
+        first, middle, last = (_along(steps, fraction, x) for x in (0, 0.5, 1))
+        healths = [self._health_at(y) for y in (first, middle, last)]
+        if healths[0] > self._best:
+            self._best, self._healthiest = healths[0], first
+        if not (max(healths) - min(healths) > SHARP and (bottom := self._bottom(steps, fraction))):
+            return
+        healthy = self._instant(self._healthiest)
+        if loses_rank(bottom, healthy):
+            rank = Rank(healthy)
+            at_ends = min(rank.margin(self._instant(y)) for y in (first, last))
+            if at_ends > rank.margin(bottom) + JUST_PASSED:
+                self._pass_by_steps(steps, bottom)
+
     def resume(self, start: Instant) -> None:
         """Go on after an event that left the mode as it was, such as a bounce."""
         self._older = -math.inf  # the steps before it cannot be searched together with the next
@@ -255,28 +274,40 @@ class PoseWatch:
                     y[0],
                 )
 
-    def _look_at_dip(self) -> None:
-        """Find the bottom of the dip within the last two steps, and stop if it is singular."""
-        steps = self._record.latest(2)
-        start, end = steps[0, 0, 0], steps[-1, 0, 0] + steps[-1, 1, 0]
-
-        def state(x: float) -> np.ndarray:
-            return interpolate(steps, np.array([start + x * (end - start)]))[0][0]
+    def _bottom(self, steps: np.ndarray, fraction: float) -> Instant | None:
+        """Return the least healthy instant up to a fraction of the last step, if it may be zero."""
 
         def health(x: float) -> float:
-            return float(np.nan_to_num(self._health_at(state(x)), nan=-HUGE, neginf=-HUGE))
+            value = self._health_at(_along(steps, fraction, x))
+            return float(np.nan_to_num(value, nan=-HUGE, neginf=-HUGE))
 
         lowest = minimize_scalar(health, bounds=(0, 1), options={"xatol": DIP_PRECISION})
         if lowest.fun < self._best + math.log(VANISHING_PIVOTS):
-            bottom, healthy = self._instant(state(lowest.x)), self._instant(self._healthiest)
-            if loses_rank(bottom, healthy):
-                if not self._has_kept_its_branch(steps, bottom, healthy):
-                    raise Stop(SINGULAR_POSE, bottom.t)
-                self._note_passage(bottom.t)
-                self._record.bridges.update(range(len(self._record))[-len(steps) :])
-                return
-            if names := weightless(bottom)[0]:
-                raise Stop(gimbal_lock(names), bottom.t)
+            return self._instant(_along(steps, fraction, lowest.x))
+        return None
+
+    def _look_at_dip(self) -> None:
+        """Find the bottom of the dip within the last two steps, and see what is singular there."""
+        steps = self._record.latest(2)
+        if not (bottom := self._bottom(steps, 1.0)):
+            return
+        if loses_rank(bottom, self._instant(self._healthiest)):
+            self._pass_by_steps(steps, bottom)
+        elif names := weightless(bottom)[0]:
+            raise Stop(gimbal_lock(names), bottom.t)
+
+    def _pass_by_steps(self, steps: np.ndarray, pose: Instant) -> None:
+        """Note a singular pose that ordinary steps have passed, or stop if they changed branch."""
+        if not self._has_kept_its_branch(steps, pose, self._instant(self._healthiest)):
+            raise Stop(SINGULAR_POSE, pose.t)
+        self._note_passage(pose.t)
+        self._record.bridges.update(range(len(self._record))[-len(steps) :])
+
+
+def _along(steps: np.ndarray, fraction: float, x: float) -> np.ndarray:
+    """Return the state a share ``x`` of the way through some steps, the last cut to a fraction."""
+    start, end = steps[0, 0, 0], steps[-1, 0, 0] + fraction * steps[-1, 1, 0]
+    return interpolate(steps, np.array([start + x * (end - start)]))[0][0]
 
 
 def _are_aligned(a: np.ndarray, b: np.ndarray) -> bool:
