@@ -124,7 +124,7 @@ def test_a_free_pendulum_is_one_of_a_family():
     ("force", "options", "message"),
     [
         (-x - 0.2 * xd, {}, "no periodic motion.*dies out"),
-        (-x + 0.02 * xd, {}, "no periodic motion.*never to the same state"),
+        (-x + 0.02 * xd, {}, "no periodic motion.*keeps growing"),
         (1, {}, "no periodic motion.*does not come back"),
         (-G, {"section": md.Contact("floor", x, 0.8)}, "no periodic motion"),
         (sp.exp(-t) - x, {}, "pass it as period="),

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
+import sympy as sp
 
 from me314.errors import ModelError, listing, raise_faults, suggestion
 from me314.expressions.arguments import as_expression, as_list, as_state_values
@@ -58,6 +59,7 @@ class Start:
         surfaces = [Surface(contact.gap, contact.slips, contact.poses) for contact in contacts]
         triggers = [*map(_trigger, events)]
         names = [contact.name for contact in contacts]
+        values = _with_first_values(values, triggers)
         model = compile_model(equations, surfaces, triggers, formulas_in(values), names)
         self.model = model
         faults += _reset_faults(model, values)
@@ -290,6 +292,16 @@ def _trigger(event: When) -> Trigger:
     values = tuple(map(as_expression, event.reset.values()))
     release, engage = tuple(as_list(event.release)), tuple(as_list(event.engage))
     return Trigger(event.name, event.condition, event.targets, values, release, engage, event.stop)
+
+
+def _with_first_values(values: NamedValues, triggers: Sequence[Trigger]) -> NamedValues:
+    """Work out each parameter that an event resets, if it is given as a formula of constants."""
+    targets = {name for trigger in triggers for name in trigger.targets}
+    if not (formulas := [name for name in targets if isinstance(values.get(name), sp.Expr)]):
+        return values
+    constants = {name: x for name, x in values.items() if name not in targets}
+    first = {name: number_of(values[name], constants) for name in formulas}
+    return {**values, **{name: x for name, x in first.items() if math.isfinite(x)}}
 
 
 def _multipliers_in(model: Model, values: NamedValues) -> list[str]:

@@ -9,6 +9,8 @@ from fractions import Fraction
 import casadi as ca
 import numpy as np
 
+from me314.errors import ModelError, listing
+from me314.numerics.cycles.clocks import Clock, hand_rates
 from me314.numerics.events.switching import read_levels
 from me314.numerics.model.instant import Instant
 from me314.numerics.model.model import Model
@@ -19,34 +21,81 @@ from me314.numerics.model.rows import depends, span
 MOST_BEATS = 12
 #: Frequencies that differ by this share are the same.
 SAME_FREQUENCY = 1e-12
+#: A given period holds a whole number of ticks if it is off by less than this share.
+WHOLE_TICKS = 1e-9
 #: Formulas repeat if they agree to this share, at this many random states.
 SAME_VALUE, TRIES = 1e-11, 24
 
 
-def _frequencies(model: Model) -> Routine:
-    """How many cycles a second time alone adds to each wave, staircase and periodic spline."""
+def _frequencies(model: Model, zeros: tuple[str, ...]) -> Routine:
+    """How many cycles one unit of time, or of a parameter, adds to each wave and staircase.
+
+    A wave is left out if its amplitude is one of the parameters that are ``zeros``.
+    """
     graph = model.graph
     formulas = ca.vertcat(ca.vec(model.mass), model.force, model.rows.value, *model.resets)
+    for name in zeros:
+        formulas = ca.substitute(formulas, graph.parameters[name], ca.SX(0))
     steps = ca.vertsplit(model.routine([formulas]).function.instructions_sx())
     cycles = [x.dep(0) / math.tau for x in steps if x.is_op(ca.OP_SIN) or x.is_op(ca.OP_COS)]
+    cycles += [x.dep(0) for x in steps if x.is_op(ca.OP_FLOOR)]
     splines = graph.switches.splines.values()
     cycles += [x.argument for x in graph.switches if x.staircase and x not in splines]
     cycles += [x.argument / x.table.span for x in splines if x.table.periodic]
-    return model.routine([graph.jacobian(column(cycles), graph.t)])
+    variables = column([graph.t, *graph.parameters.values()])
+    return model.routine([graph.jacobian(column(cycles), variables)], matrices=(0,))
 
 
-def drive_period(instant: Instant) -> float | None:
-    """Return the time after which every wave in the model repeats, or None if there is none."""
-    frequencies = np.abs(instant.model.built(_frequencies)(instant.y, instant.setting)[0])
-    frequencies = frequencies[frequencies > 0]
+def _wave_frequencies(instant: Instant, clocks: list[Clock]) -> np.ndarray:
+    """Return the frequency of each wave of time, or of a clock's hand."""
+    model, hands, values = instant.model, hand_rates(clocks), instant.mode.parameters.values
+    constants = model.graph.parameters.keys() - {
+        x for event in model.triggers for x in event.targets
+    }
+    zeros = tuple(sorted(name for name in constants if clocks and values[name] == 0))
+    rates = np.array([1, *(hands.get(name, 0) for name in model.graph.parameters)])
+    slopes = model.built(_frequencies, zeros)(instant.y, instant.setting)[0][:, rates != 0]
+    frequencies = np.abs(slopes @ rates[rates != 0])
+    return frequencies[frequencies > 0]
+
+
+def _common_period(frequencies: np.ndarray) -> float | None:
     if not frequencies.size:
         return None
     ratios = frequencies / frequencies.min()
     fractions = [Fraction(ratio).limit_denominator(MOST_BEATS) for ratio in ratios]
     if not np.allclose(np.array(fractions, dtype=float), ratios, SAME_FREQUENCY, 0):
         return None
-    period = math.lcm(*(x.denominator for x in fractions)) / float(frequencies.min())
-    return period / 2 if _repeats_halfway(instant, period) else period
+    return math.lcm(*(x.denominator for x in fractions)) / float(frequencies.min())
+
+
+def drive_period(instant: Instant) -> float | None:
+    """Return the time after which every wave in the model repeats, or None if there is none."""
+    period = _common_period(_wave_frequencies(instant, []))
+    return period / 2 if period and _repeats_halfway(instant, period) else period
+
+
+def sampled_period(instant: Instant, clocks: list[Clock], given: float | None) -> float:
+    """Return the time after which the clocks and the waves all repeat, or check the one given."""
+    if given:
+        for clock in (x for x in clocks if x.steps):
+            if abs(math.remainder(given, clock.interval)) > WHOLE_TICKS * given:
+                raise ModelError(
+                    f"no motion has the period {given:.12g}: it must be a whole number of ticks "
+                    f'of "{clock.name}", which come every {clock.interval:.12g}'
+                )
+        return given
+    waves = _wave_frequencies(instant, clocks)
+    if period := _common_period(np.append(waves, [1 / x.interval for x in clocks])):
+        return period
+    parts = [f'"{x.name}" ticks every {x.interval:.8g}' for x in clocks]
+    intervals = np.array([x.interval for x in clocks])
+    others = [1 / x for x in waves if not np.isclose(x * intervals, 1).any()]
+    parts += dict.fromkeys(f"a wave has the period {x:.8g}" for x in others)
+    raise ModelError(
+        f"{listing(parts)}. They are not back in step within {MOST_BEATS} periods of the slowest. "
+        "Make one period a multiple of the others, or pass a time in which all repeat as period="
+    )
 
 
 def _repeats_halfway(instant: Instant, period: float) -> bool:

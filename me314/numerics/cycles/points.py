@@ -7,7 +7,7 @@ of a walker's foot. A parameter that is only a flag stays in the mode.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import casadi as ca
@@ -19,7 +19,7 @@ from me314.numerics.model.kernel import projected
 from me314.numerics.model.model import Model
 from me314.numerics.model.parameters import read_parameters
 from me314.numerics.model.routine import Routine, column
-from me314.numerics.model.rows import depends, span
+from me314.numerics.model.rows import span
 from me314.numerics.stop import Stop
 
 #: Each projection squares the distance from the constraints.
@@ -48,71 +48,64 @@ def felt_by(model: Model, formula: ca.SX, symbols: ca.SX) -> bool:
 
 
 def _moved_parameters(model: Model) -> list[str]:
-    """List the parameters that events reset, less the flags, which are set or flipped."""
+    """List the parameters that events reset, less the flags, which take only a few values."""
     graph = model.graph
     resets = [(name, value) for _, name, value in _resets(model) if name in graph.parameters]
-    variables = column([model.state, *{x: graph.parameters[x] for x, _ in resets}.values()])
+    of_time = [
+        x.level for x in graph.switches if x.staircase and felt_by(model, x.argument, graph.t)
+    ]
+    names = {name for name, _ in resets}
 
     def is_flag(name: str, value: ca.SX) -> bool:
-        slope = ca.jacobian(value, graph.parameters[name])
-        rest = ca.substitute(value, graph.parameters[name], ca.SX(0))
-        is_flipped_or_set = slope.is_zero() or slope.is_minus_one()
-        return is_flipped_or_set and not ca.depends_on(rest, variables)
+        own = graph.parameters[name]
+        others = column([model.state, *of_time, *(graph.parameters[x] for x in names - {name})])
+        if ca.depends_on(value, others):
+            return False
+        slope = ca.jacobian(value, own)
+        steps = ca.vertsplit(model.routine([value]).function.instructions_sx())
+        wraps = any(
+            x.is_op(ca.OP_FLOOR) or x.is_op(ca.OP_SIGN) for x in steps if ca.depends_on(x, own)
+        )
+        return slope.is_zero() or slope.is_minus_one() or wraps  # set, flipped, or as Mod(k + 1, 3)
 
     return sorted({name for name, value in resets if not is_flag(name, value)})
 
 
-def _timetable_slopes(model: Model) -> Routine:
-    """The slopes, in time and in each moved parameter, of the switches that ignore the motion."""
-    graph, switches = model.graph, model.rows.value[span(model.rows.switches), :]
-    is_timed = ~depends(switches, model.state[model.moving])
-    timed = column(x for x, kept in zip(ca.vertsplit(switches), is_timed, strict=False) if kept)
-    moved = [graph.parameters[name] for name in model.built(_moved_parameters)]
-    return model.routine([graph.jacobian(timed, column([graph.t, *moved]))], matrices=(0,))
+def entries(model: Model, values: Mapping[str, float]) -> np.ndarray:
+    """Return a point that has these values of some parameters, and is otherwise zero."""
+    moved = [values.get(name, 0) for name in model.built(_moved_parameters)]
+    return np.r_[np.zeros(model.moving.stop), moved]
 
 
-def clock_rates(samples: Sequence[Instant]) -> np.ndarray:
-    """Return how fast each moved parameter would go, to keep step with time. It is 0 if no clock.
-
-    That is 1 for ``n`` in ``t > n``, and 10 for ``n`` in ``t > n / 10``.
-    """
-    routine = samples[0].model.built(_timetable_slopes)
-    slopes = np.max([np.abs(routine(x.y, x.setting)[0]) for x in samples], axis=0)
-    rates = slopes[:, :1] / np.where(slopes[:, 1:] > 0, slopes[:, 1:], np.inf)
-    return np.nan_to_num(rates, posinf=0).max(axis=0, initial=0)
-
-
-def _runs_by_itself(model: Model) -> list[bool]:
-    """Tell which moved parameters are reset by nothing but time and their own value."""
-    parameters, resets = model.graph.parameters, _resets(model)
-    targets = {name for _, name, _ in resets if name in parameters}
-
-    def runs_by_itself(name: str) -> bool:
-        others = column([model.state[model.moving], *(parameters[x] for x in targets - {name})])
-        return all(
-            felt_by(model, model.conditions[number], parameters[name])
-            and not felt_by(model, ca.vertcat(model.conditions[number], value), others)
-            for number, target, value in resets
-            if target == name
-        )
-
-    return [runs_by_itself(name) for name in model.built(_moved_parameters)]
+def _new_points(model: Model, events: tuple[str, ...]) -> Routine:
+    """The point after each of some events, and its slopes in the point before."""
+    graph, moved = model.graph, model.built(_moved_parameters)
+    before = column([model.state[: model.moving.stop], *(graph.parameters[x] for x in moved)])
+    places = model.places | {name: i for i, name in enumerate(moved, model.moving.stop)}
+    points = {name: ca.vertsplit(before) for name in events}
+    for number, name, value in _resets(model):
+        if name in places and model.triggers[number].name in events:
+            points[model.triggers[number].name][places[name]] = value
+    after = column(x for point in points.values() for x in point)
+    return model.routine([after, graph.jacobian(after, before)], matrices=(1,))
 
 
-def clock_phases(samples: Sequence[Instant], scale: np.ndarray, is_driven: bool) -> np.ndarray:
-    """Return orthonormal columns: the shifts of a scaled point that put a clock out of step.
+class Ticks:
+    """What the clocks' events do to a point."""
 
-    No motion can do that to a clock that runs by itself. With no drive, all may shift together.
-    """
-    model = samples[0].model
-    if len(scale) == model.moving.stop:
-        return np.zeros((len(scale), 0))
-    rates = np.r_[np.zeros(model.moving.stop), clock_rates(samples) * model.built(_runs_by_itself)]
-    axes = np.eye(len(scale))[:, rates > 0]
-    if is_driven or not axes.size:
-        return axes
-    together = axes.T @ (rates / scale)
-    return axes @ np.linalg.svd(together[:, None])[0][:, 1:]
+    def __init__(self, model: Model, events: Collection[str]) -> None:
+        self._routine = model.built(_new_points, tuple(events))
+
+    def jumps(self, instant: Instant) -> np.ndarray:
+        """Return a row for each event: what it would add to the instant's point."""
+        point, after = point_of(instant), self._routine(instant.y, instant.setting)[0]
+        return np.nan_to_num(after.reshape(-1, len(point)) - point)
+
+    def gains(self, samples: Sequence[Instant]) -> np.ndarray:
+        """Return the most that the new value of each entry changes with each old one."""
+        size = len(point_of(samples[0]))
+        slopes = np.abs([self._routine(x.y, x.setting)[1] for x in samples])
+        return np.nan_to_num(slopes, posinf=0).reshape(-1, size, size).max(axis=0)
 
 
 def point_of(instant: Instant) -> np.ndarray:
@@ -129,7 +122,8 @@ def flags_of(instant: Instant) -> list[object]:
     return [values[name] for name in model.graph.parameters if name not in moved]
 
 
-def _placed(instant: Instant, point: np.ndarray) -> Instant:
+def placed(instant: Instant, point: np.ndarray) -> Instant:
+    """Return the instant at another point, with its switches as they were."""
     model, size = instant.model, instant.model.moving.stop
     if names := model.built(_moved_parameters):
         moved = dict(zip(names, point[size:].tolist(), strict=True))
@@ -141,7 +135,7 @@ def _placed(instant: Instant, point: np.ndarray) -> Instant:
 
 def moved_to(instant: Instant, point: np.ndarray) -> Instant:
     """Return the instant at the nearest point that its constraints and closed contacts allow."""
-    moved = _placed(instant, point)
+    moved = placed(instant, point)
     for _ in range(PROJECTIONS):
         moved = read_levels(projected(read_levels(moved)))
     rows, now = moved.model.rows, moved.now
@@ -175,49 +169,57 @@ def _sizes(samples: Sequence[Instant], scale: np.ndarray) -> np.ndarray:
     return np.where(sizes > 0, sizes, 1)
 
 
-def slides(samples: Sequence[Instant], scale: np.ndarray) -> np.ndarray:
-    """Return orthonormal columns: the shifts of a scaled point that change no formula.
+class Symmetry:
+    """The shifts of a point that change no formula, and nothing that a clock does.
 
-    A periodic motion may advance along these. One is time, unless the system is driven.
+    A periodic motion may advance along these. The entries that are ``fixed`` belong to the drive.
     """
-    axes = np.delete(np.eye(len(scale)), samples[0].model.qdot, axis=0)
-    sizes = _sizes(samples, scale)
 
-    def shifted(shift: np.ndarray) -> np.ndarray:
-        return _formulas(_placed(x, point_of(x) + shift * scale) for x in samples) / sizes
+    def __init__(
+        self, samples: Sequence[Instant], scale: np.ndarray, ticks: Ticks, fixed: np.ndarray
+    ) -> None:
+        self._samples, self._scale, self._ticks, self._fixed = samples, scale, ticks, fixed
+        self._sizes = _sizes(samples, scale)
+        self._may_shift = ~fixed
+        self._may_shift[samples[0].model.qdot] = False
 
-    slopes = np.array([(shifted(PROBE * axis) - shifted(-PROBE * axis)).ravel() for axis in axes])
-    directions, changes, _ = np.linalg.svd(slopes / (2 * PROBE), full_matrices=False)
-    return axes.T @ directions[:, changes < UNCHANGED]
+    def _values(self, samples: Sequence[Instant]) -> np.ndarray:
+        jumps = [(self._ticks.jumps(x) / self._scale)[:, ~self._fixed] for x in samples]
+        return np.append(_formulas(samples) / self._sizes, jumps)
+
+    def _slopes(self, axes: np.ndarray) -> np.ndarray:
+        """Return a row for each axis: how the formulas change along it."""
+
+        def shifted(by: np.ndarray) -> np.ndarray:
+            return self._values([placed(x, point_of(x) + by * self._scale) for x in self._samples])
+
+        return np.array([shifted(PROBE * x) - shifted(-PROBE * x) for x in axes]) / (2 * PROBE)
+
+    def slides(self) -> np.ndarray:
+        """Return orthonormal columns: the shifts of a scaled point that can be of any size."""
+        axes = np.eye(len(self._scale))[self._may_shift]
+        directions, changes, _ = np.linalg.svd(self._slopes(axes), full_matrices=False)
+        return axes.T @ directions[:, changes < UNCHANGED]
+
+    def completed(self, shift: np.ndarray, is_moving: np.ndarray) -> np.ndarray:
+        """Add to a shift of the drive what must go along with it, such as the end of a timer."""
+        axes = np.eye(len(self._scale))[self._may_shift & is_moving]
+        if not len(axes):
+            return shift
+        later = [_on_its_stairs(placed(x, point_of(x) + shift)) for x in self._samples]
+        gained = self._values(later) - self._values(self._samples)
+        gained[np.abs(gained) < UNCHANGED] = 0
+        if not gained.any():
+            return shift
+        added = np.linalg.lstsq(self._slopes(axes).T, -gained, rcond=UNCHANGED)[0]
+        return shift + self._scale * (np.where(np.abs(added) < UNCHANGED, 0, added) @ axes)
 
 
-def period_shift(
-    samples: Sequence[Instant], scale: np.ndarray, period: float, change: np.ndarray
-) -> np.ndarray:
-    """Return the shift of a point to one period later. A *clock* goes along with time.
-
-    A clock is a parameter that events move, and that a switch compares with time, as in ``t > n``.
-    ``change`` is that of the point over a trial run, which shows the parameters that are moving.
-    """
-    model = samples[0].model
-    rows, axes = model.rows, np.eye(len(scale))
-    moved = [i for i in range(model.moving.stop, len(scale)) if change[i]]
-    shift = period * axes[0]
-    if not moved:
-        return shift
-    sizes = _sizes(samples, scale)[-rows.count :]
-
-    def switches(by: np.ndarray) -> np.ndarray:
-        values = _formulas(_placed(x, point_of(x) + by) for x in samples)[:, -rows.count :] / sizes
-        return values[:, span(rows.switches)][:, ~rows.is_staircase].ravel()
-
-    now = switches(0 * shift)
-    gained = switches(shift) - now
-    drifts = np.abs(gained) > UNCHANGED
-    if drifts.any():
-        slopes = np.array([switches(scale[i] * axes[i]) - now for i in moved]).T
-        shift[moved] = scale[moved] * np.linalg.lstsq(slopes[drifts], -gained[drifts])[0]
-    return shift
+def _on_its_stairs(instant: Instant) -> Instant:
+    """Read each staircase's level again, and keep the other switches as they are."""
+    is_staircase, mode = instant.model.rows.is_staircase, instant.mode
+    levels = np.where(is_staircase, read_levels(instant).mode.levels, mode.levels)
+    return instant.with_mode(replace(mode, levels=tuple(levels.tolist())))
 
 
 def _feedback(model: Model) -> Routine:

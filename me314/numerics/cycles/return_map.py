@@ -13,24 +13,23 @@ from collections.abc import Callable
 import numpy as np
 
 from me314.errors import ModelError
+from me314.numerics.cycles.clocks import hand_rates, hand_shifts
 from me314.numerics.cycles.points import (
+    Symmetry,
+    Ticks,
     angles,
-    clock_phases,
-    clock_rates,
+    entries,
     freedom,
     moved_to,
-    period_shift,
     point_of,
-    slides,
 )
+from me314.numerics.cycles.scale import sampled_sizes, swings
 from me314.numerics.cycles.section import NoCycle, Section, no_return
 from me314.numerics.model.instant import Instant
 from me314.numerics.solution import Solution
 
 #: The motion is looked at at this many times, to find its sizes and what it may advance along.
 LOOKS = 11
-#: An entry that swings less than this share of the largest of its kind is at rest.
-AT_REST = 1e-3
 #: The delay is at most this share of the period into its smooth stretch.
 LONGEST_DELAY = 0.05
 #: A run for one return is this many periods long. If it is too short, the next is tried.
@@ -48,32 +47,28 @@ DIED_OUT = 1e-4
 
 
 class ReturnMap:
-    """Points are measured in ``scale``: the size of each entry's swing in a first period."""
+    """Points are measured in ``scale``. In a sampled system, that is no less than ``least``."""
 
-    def __init__(self, guess: Instant, section: Section, drive: float | None) -> None:
-        self.section = section
-        if section.is_only_a_time and drive:
-            # It goes on a little longer, to see a clock that ticks at the period's very end.
-            trial = section.follow(guess, (1 + LONGEST_DELAY) * drive)
-            if trial.end < guess.t + drive:
-                raise no_return(trial)
-            begin, end = guess.t, guess.t + drive
-        else:
-            trial = section.first_returns(guess)
-            begin, end = [guess.t, *section.crossings(trial)[:3]][-2:]
+    def __init__(
+        self, guess: Instant, section: Section, drive: float | None, least: np.ndarray | float = 0
+    ) -> None:
+        self.section, model, clocks = section, guess.model, section.clocks
+        trial, begin, end = _first_period(guess, section, drive)
         #: About how long a return takes.
         self.duration = end - begin
         self.delay = _delay(trial, begin, end)
         samples = _samples(trial, begin, end)
-        self.scale = _scale(samples)
-        self.size = float(self.scale[guess.model.q].max())
-        self.slides, self._angles = slides(samples, self.scale), angles(samples, self.scale)
-        #: The period, if a drive sets it.
+        ticks = Ticks(model, [clock.name for clock in clocks])
+        #: The entries that the search leaves alone, and that have no multipliers.
+        self.hands = entries(model, hand_rates(clocks)) != 0
+        fixed = self.hands.copy()
+        fixed[0] = bool(clocks)  # time, which otherwise may be free
+        self.scale = swings(samples)
+        symmetry = Symmetry(samples, self.scale, ticks, fixed)
+        #: The period, if a drive sets it, and how far a point advances in that time.
         self.period: float | None = None
-        #: How far time and the clocks advance in that period.
         self.shift = np.zeros(len(self.scale))
-        #: Which clocks take no notice of the motion. They are part of the drive.
-        self.is_drive = np.zeros(len(self.scale), dtype=bool)
+        self.slides = np.zeros((len(self.scale), 0)) if clocks else symmetry.slides()
         if section.is_only_a_time or np.abs(self.slides[0]).max(initial=0) < CARRIED:
             if not drive:
                 raise ModelError(
@@ -81,17 +76,23 @@ class ReturnMap:
                     "from its formulas; pass it as period="
                 )
             self.period = self.duration = drive * max(1, round(self.duration / drive))
-            change = point_of(trial.instant(trial.end)) - point_of(guess)
-            self.shift = period_shift(samples, self.scale, self.period, change)
-        #: The search keeps these as the guess has them, and they have no multipliers.
-        self.phases = clock_phases(samples, self.scale, bool(self.period))
-        if not self.period:  # the least noise would change the order of clocks that tick together
-            self.slides -= self.phases @ self.phases.T @ self.slides
+            self.shift = entries(model, hand_shifts(clocks, self.period))
+            self.shift[0] = self.period
+            is_moving = point_of(trial.instant(trial.end)) != point_of(guess)
+            is_moving[0] = False
+            is_moving[model.q] = bool(clocks)  # a controller may follow a ramp
+            self.shift = symmetry.completed(self.shift, is_moving)
+        if clocks:
+            self.scale = sampled_sizes(samples, ticks, self.shift, least)
+            self.slides = Symmetry(samples, self.scale, ticks, fixed).slides()
+        self.size = float(self.scale[model.q].max())
+        self._angles = angles(samples, self.scale)
         #: Rest repeats too. That counts only if a drive or a clock gives it a period.
-        self._may_rest = bool(self.period) or section.is_timed(guess.model)
+        self._may_rest = section.is_timed(model) or bool(self.period and not clocks)
         self._phase = guess.t + self.delay
         #: Where to start. The first is the guess, if that was just after the section's event.
-        self.starts = [trial.instant(time + self.delay) for time in sorted({guess.t, begin})]
+        times = {begin} if clocks else {guess.t, begin}
+        self.starts = [trial.instant(time + self.delay) for time in sorted(times)]
         #: The start after the first crossing, before an unstable motion has strayed far.
         self.earliest = trial.instant(min([begin, *section.crossings(trial)]) + self.delay)
 
@@ -132,15 +133,18 @@ class ReturnMap:
         change = point_of(end) - point_of(start)
         return (change - self.advance(change)) / self.scale
 
+    def stepped(self, start: Instant, step: np.ndarray) -> Instant:
+        """Return an instant moved by a step in the scale, but with its clocks as they were."""
+        return moved_to(start, point_of(start) + np.where(self.hands, 0, step * self.scale))
+
     def slope(self, start: Instant, end: Instant | None = None, nudge: float = NUDGE) -> np.ndarray:
         """Return the map's Jacobian, in the scale, less what it does along the slides.
 
         Given the ``end`` of the return from ``start``, it is rougher, and takes half as long.
         """
-        point = point_of(start)
 
         def nudged(direction: np.ndarray) -> Instant:
-            return moved_to(start, point + nudge * direction * self.scale)
+            return self.stepped(start, nudge * direction)
 
         def change(ahead: Instant, behind: Instant) -> np.ndarray:
             return (point_of(ahead) - point_of(behind)) / (nudge * self.scale)
@@ -149,18 +153,39 @@ class ReturnMap:
             ahead = self(nudged(direction))
             return change(ahead, end) if end else change(ahead, self(nudged(-direction))) / 2
 
-        axes = np.eye(len(point))
-        in_step = axes - self.phases @ self.phases.T
+        in_step = np.diag(~self.hands).astype(float)
         projection = np.array([change(nudged(x), nudged(-x)) / 2 for x in in_step]).T
-        allowed = np.linalg.svd(projection)[0][:, : freedom(start) - self.phases.shape[1]]
+        allowed = np.linalg.svd(projection)[0][:, : freedom(start) - self.hands.sum()]
         slope = np.array([*map(slope_along, allowed.T @ in_step)]).T @ allowed.T @ projection
         widening = WIDE_NUDGE / nudge
         self.slides = _carried(self.slides, slope, lambda x: slope_along(widening * x) / widening)
         across = in_step - self.slides @ self.slides.T
-        is_unmoved = np.abs(slope - axes).max(axis=1) <= CARRIED
-        self.is_drive = (self.shift != 0) & is_unmoved & (np.diag(across) > 1 - CARRIED)
-        across[self.is_drive] = across[:, self.is_drive] = 0
+        # A timer that nothing can move is part of the drive too, though it is no clock.
+        is_unmoved = np.abs(slope - in_step).max(axis=1) <= STRAY
+        self.hands |= (self.shift != 0) & is_unmoved & (np.diag(across) > 1 - CARRIED)
+        across[self.hands] = across[:, self.hands] = 0
         return across @ slope @ across
+
+
+def _first_period(
+    guess: Instant, section: Section, drive: float | None
+) -> tuple[Solution, float, float]:
+    """Return a run from the guess, and the times at which a period begins and ends in it."""
+    if drive and section.is_only_a_time:
+        # By the second period, each clock has replaced the first guess of what it sets.
+        begin = guess.t + drive if section.clocks else guess.t
+        # It goes on a little longer, to see a clock that ticks at the period's very end.
+        trial = section.follow(guess, begin - guess.t + (1 + LONGEST_DELAY) * drive)
+    elif drive and section.is_a_clock:
+        trial = section.follow(guess, (2 + LONGEST_DELAY) * drive)
+        begin = min(section.crossings(trial), default=math.inf)
+    else:
+        trial = section.first_returns(guess)
+        begin, end = [guess.t, *section.crossings(trial)[:3]][-2:]
+        return trial, begin, end
+    if trial.end < begin + drive:
+        raise no_return(trial)
+    return trial, begin, begin + drive
 
 
 def _carried(
@@ -210,17 +235,3 @@ def _samples(trial: Solution, begin: float, end: float) -> list[Instant]:
     middles = (events[1:] + events[:-1])[:LOOKS] / 2
     evenly = begin + (end - begin) * (np.arange(LOOKS) + 0.5) / LOOKS
     return [trial.instant(time) for time in (*evenly, *middles)]
-
-
-def _scale(samples: list[Instant]) -> np.ndarray:
-    model = samples[0].model
-    points = np.array([point_of(sample) for sample in samples])
-    scale = np.ptp(points, axis=0)
-    scale[model.qdot] = np.abs(points[:, model.qdot]).max(axis=0)
-    for kind in (scale[model.q], scale[model.qdot]):
-        kind[kind <= AT_REST * kind.max()] = kind.max() or 1
-    moved = scale[model.moving.stop :]
-    if not moved.all():  # a clock's size comes from the period, however small the motion is
-        moved[:] = np.where(moved == 0, scale[0] * clock_rates(samples), moved)
-    moved[moved == 0] = scale[model.q].max()
-    return scale

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from me314.numerics.accuracy import Accuracy
+from me314.numerics.cycles.clocks import Clock
 from me314.numerics.cycles.points import felt_by
 from me314.numerics.model.instant import Instant, Occurrence
 from me314.numerics.model.model import Model
@@ -41,16 +42,22 @@ class Section:
     rtol: float
     #: If the user gave no section: what was taken for one, and what to give in its place.
     advice: str = ""
+    #: The system's clocks, once they have been read.
+    clocks: list[Clock] = field(default_factory=list)
 
     @property
     def is_only_a_time(self) -> bool:
         return self.name is None and not self.contacts
 
+    @property
+    def is_a_clock(self) -> bool:
+        return any(clock.name == self.name for clock in self.clocks)
+
     def is_timed(self, model: Model) -> bool:
-        """Tell whether the section is an event whose condition takes no notice of the motion."""
+        """Tell whether the section takes no notice of the motion."""
         names = [trigger.name for trigger in model.triggers]
         if self.name not in names:
-            return False
+            return self.is_only_a_time
         condition = model.conditions[names.index(self.name)]
         return not felt_by(model, condition, model.state[model.moving])
 

@@ -15,7 +15,9 @@ from me314.expressions.arguments import as_parameters
 from me314.expressions.types import Params, Values
 from me314.numerics.accuracy import Accuracy
 from me314.numerics.cycles.backward import is_reversible, long_before
-from me314.numerics.cycles.drive import drive_period
+from me314.numerics.cycles.clocks import read_clocks, set_ticking
+from me314.numerics.cycles.drive import drive_period, sampled_period
+from me314.numerics.cycles.failures import BLUR, NO_REPEAT, SAME_LAP, check_growth, why_no_cycle
 from me314.numerics.cycles.points import flags_of, freedom, moved_to, point_of
 from me314.numerics.cycles.return_map import NUDGE, ReturnMap
 from me314.numerics.cycles.section import NO_RETURN, NoCycle, Section
@@ -41,23 +43,16 @@ CLOSED, NEARLY_CLOSED = 10, 1e4
 GOOD_PROGRESS = 0.1
 #: A change of the start that changes the misfit by less than this share of itself is neutral.
 FAMILY = 1e-4
-#: A multiplier is measured to about this. Nearer than that to 0 or to 1, it is taken to be so.
-BLUR = 1e-5
 #: A multiplier larger than this is measured again, over a smaller change.
 STEEP = 30
 #: This share of the period after the section's event, the motion is clear of it.
 JUST_AFTER = 1e-12
-#: Two laps are the same if their ends differ by this share of the motion's size.
-SAME_LAP = 1e-4
+#: A tick that is this share of the period from the start is at the start.
+ON_TIME = 2 * JUST_AFTER
 #: A drive whose period was only read from its waves must be the same this many periods later.
 MUCH_LATER = 1000
-#: A motion that has settled is tried for a period of up to this many returns.
-MOST_RETURNS = 8
-NO_REPEAT = "the motion comes back to the section, but never to the same state"
-OUT_OF_STEP = (
-    "the clocks are not back in step after one return to the section. Take the slowest as the "
-    "section, or leave the section out and pass the time in which they all repeat as period="
-)
+#: A sampled motion is measured again if it turns out this many times as large as the guess.
+OUTGROWN = 10
 BEGINS_SINGULAR = (
     "a periodic motion was found, but its period would begin at a singular pose, or too near one "
     "for a run to start. Choose a section that is away from that pose"
@@ -96,13 +91,37 @@ def guessed_instant(
 def find_cycle(guess: Instant, section: Section, period: float | None) -> Cycle:
     """Return the periodic motion near a guess, or raise the reason why there is none."""
     with np.errstate(all="ignore"):
-        drive = period or drive_period(guess)
+        drive: float | None
+        if clocks := read_clocks(guess):
+            section = replace(section, clocks=clocks)
+            drive = sampled_period(guess, clocks, period)
+            guess = set_ticking(guess, clocks)
+        else:
+            drive = period or drive_period(guess)
         try:
-            cycle = _search(guess, section, drive)
+            cycle = _in_step(guess, section, drive) or _search(guess, section, drive)
         except Stop as reason:
             cycle = _search_backward(guess, section, drive, str(reason))
         _check_drive(cycle, is_given=bool(period))
     return cycle
+
+
+def _in_step(guess: Instant, section: Section, drive: float | None) -> Cycle | None:
+    """Return the motion with the clocks' own period, if it meets a section on the state.
+
+    A guess may take very long to reach that section, or not reach it at all.
+    """
+    if not (drive and section.clocks) or section.is_timed(guess.model):
+        return None
+    by_time = replace(section, name=None, contacts=frozenset())
+    with suppress(Stop):
+        returns, start = _solve(ReturnMap(guess, by_time, drive), drive)
+        lap, _ = returns.run(start)
+        if times := section.crossings(lap):
+            met = lap.instant(times[0] + JUST_AFTER * max(drive, abs(times[0])))
+            met = moved_to(met, point_of(met) - (met.t - guess.t) // drive * returns.shift)
+            return _cycle(*_solve(ReturnMap(met, by_time, drive, returns.scale), drive), met)
+    return None
 
 
 def _search_backward(guess: Instant, section: Section, drive: float | None, reason: str) -> Cycle:
@@ -141,43 +160,42 @@ def _check_drive(cycle: Cycle, is_given: bool) -> None:
 
 
 def _search(guess: Instant, section: Section, drive: float | None) -> Cycle:
+    """Try Newton's method from the guess, and then from later and later on the guess's motion.
+
+    Only that motion's own failures are reported. The states that Newton's method tries are not its.
+    """
     returns = ReturnMap(guess, section, drive)
-    instant = returns.starts[-1]
+    motion = [returns.starts[-1]]
     with suppress(Stop):
-        return _cycle(returns, _newton(returns), guess)
+        return _cycle(*_solve(returns, drive), guess)
     for count in SETTLING:
         for _ in range(count):
-            instant = returns(instant)
-        instant = moved_to(instant, _near(returns, instant, guess))
-        settled = instant
-        if section.is_only_a_time:  # keep the phase of the guess
-            solution, crossing = returns.run(instant)
-            settled = solution.instant(crossing)
+            motion.append(returns(motion[-1]))
+            check_growth(returns, motion)
         with suppress(Stop):
-            again = ReturnMap(settled, section, drive)
+            settled = moved_to(motion[-1], _near(returns, motion[-1], guess))
+            again = _measured_again(returns, settled, drive)
             returns.duration = again.duration
-            return _cycle(again, _newton(again), guess)
-    _check_longer_period(returns, instant)
-    if section.is_timed(guess.model) and not returns.period:
-        out_of_step = returns.phases.T @ returns.misfit(instant, returns(instant))
-        if np.linalg.norm(out_of_step) > SAME_LAP:
-            raise NoCycle(OUT_OF_STEP)
-    raise NoCycle(NO_REPEAT)
+            return _cycle(*_solve(again, drive), guess)
+    raise why_no_cycle(returns, motion)
 
 
-def _check_longer_period(returns: ReturnMap, settled: Instant) -> None:
-    """Raise if the motion does repeat, but only after several returns."""
-    later, misfits = settled, []
-    for count in range(1, MOST_RETURNS + 1):
-        later = returns(later)
-        misfits.append(np.linalg.norm(returns.misfit(settled, later)))
-        if misfits[-1] < SAME_LAP * misfits[0]:
-            cure = "Choose a section that it meets only once in each period"
-            if returns.period:
-                cure = f"Pass period={count * returns.period:.12g}"
-            raise ModelError(
-                f"the motion repeats only after {count} returns to the section. {cure}"
-            )
+def _measured_again(returns: ReturnMap, start: Instant, drive: float | None) -> ReturnMap:
+    """Return the map with the sizes and the period that the motion has at a later start."""
+    if returns.section.is_only_a_time:  # keep the phase of the guess
+        solution, crossing = returns.run(start)
+        start = solution.instant(crossing)
+    return ReturnMap(start, returns.section, drive, least=returns.scale)
+
+
+def _solve(returns: ReturnMap, drive: float | None) -> tuple[ReturnMap, Instant]:
+    """Return the fixed point, with a map whose scale suits it."""
+    start = _newton(returns)
+    step = returns.misfit(returns.starts[-1], start)
+    if returns.section.clocks and np.abs(step).max() > OUTGROWN:
+        returns = _measured_again(returns, start, drive)
+        start = _newton(returns)
+    return returns, start
 
 
 def _newton(returns: ReturnMap) -> Instant:
@@ -207,7 +225,7 @@ def _newton(returns: ReturnMap) -> Instant:
         fractions = 0.5 ** np.arange(MOST_HALVINGS if is_fresh else 1)
         for step, fraction in product(steps, fractions):
             with suppress(Stop):
-                trial = moved_to(start, point_of(start) + fraction * step * returns.scale)
+                trial = returns.stepped(start, fraction * step)
                 pair = trial, returns(trial)
                 if error(pair) < (1 - fraction / 4) * misfit:
                     start, end = pair
@@ -255,7 +273,10 @@ def _cycle(returns: ReturnMap, start: Instant, guess: Instant) -> Cycle:
     if not returns.period:  # what advances with time, such as a timer's end, goes back with it
         along = returns.scale * (returns.slides @ returns.slides[0])
         point += (guess.t - point[0]) * along / (along[0] or 1)
-    if section.is_only_a_time or not returns.period:
+    is_at_start = section.is_a_clock and abs(point[0] - guess.t) <= ON_TIME * max(
+        period, abs(crossing)
+    )
+    if section.is_only_a_time or not returns.period or is_at_start:
         point[0] = guess.t
     elif point[0] < guess.t - BLUR * period:
         point += returns.shift
@@ -263,7 +284,7 @@ def _cycle(returns: ReturnMap, start: Instant, guess: Instant) -> Cycle:
     lap, misfit = _lap(returns, first, period)
     if abs(growth) > STEEP and not growth.imag:  # the return to ``first`` magnified its error
         with suppress(Stop):
-            mended = moved_to(first, point_of(first) - misfit * returns.scale / (growth.real - 1))
+            mended = returns.stepped(first, -misfit / (growth.real - 1))
             laps = (lap, misfit), _lap(returns, mended, period)
             lap, misfit = min(laps, key=lambda pair: float(np.linalg.norm(pair[1])))
     if not np.linalg.norm(misfit) < BLUR**0.5:
@@ -307,8 +328,7 @@ def _multipliers(
     """Return the eigenvalues, largest first, less the zeros that tell nothing."""
     values = np.linalg.eigvals(slope).astype(complex)
     values = values[np.lexsort((-values.imag, -np.abs(values)))]
-    clocks = returns.phases.shape[1] + int(returns.is_drive.sum())
-    count = freedom(start) - 1 - returns.slides.shape[1] - clocks
+    count = freedom(start) - 1 - returns.slides.shape[1] - int(returns.hands.sum())
     resets = {trigger.name for trigger in start.model.triggers if trigger.targets or trigger.engage}
     if any(x.kind not in ("when", "switch") or x.name in resets for x in lap.events):
         count = min(count, np.count_nonzero(np.abs(values) > BLUR))  # an event wipes these out
