@@ -47,8 +47,6 @@ FAMILY = 1e-4
 STEEP = 30
 #: This share of the period after the section's event, the motion is clear of it.
 JUST_AFTER = 1e-12
-#: A tick that is this share of the period from the start is at the start.
-ON_TIME = 2 * JUST_AFTER
 #: A drive whose period was only read from its waves must be the same this many periods later.
 MUCH_LATER = 1000
 #: A sampled motion is measured again if it turns out this many times as large as the guess.
@@ -118,7 +116,7 @@ def _in_step(guess: Instant, section: Section, drive: float | None) -> Cycle | N
         returns, start = _solve(ReturnMap(guess, by_time, drive), drive)
         lap, _ = returns.run(start)
         if times := section.crossings(lap):
-            met = lap.instant(times[0] + JUST_AFTER * max(drive, abs(times[0])))
+            met = lap.instant(_just_after(times[0], drive))
             met = moved_to(met, point_of(met) - (met.t - guess.t) // drive * returns.shift)
             return _cycle(*_solve(ReturnMap(met, by_time, drive, returns.scale), drive), met)
     return None
@@ -184,7 +182,7 @@ def _measured_again(returns: ReturnMap, start: Instant, drive: float | None) -> 
     """Return the map with the sizes and the period that the motion has at a later start."""
     if returns.section.is_only_a_time:  # keep the phase of the guess
         solution, crossing = returns.run(start)
-        start = solution.instant(crossing)
+        start = solution.instant(_just_after(crossing, returns.duration))
     return ReturnMap(start, returns.section, drive, least=returns.scale)
 
 
@@ -253,6 +251,11 @@ def _steps(slope: np.ndarray, misfit: np.ndarray) -> list[np.ndarray]:
     return steps
 
 
+def _just_after(time: float, period: float) -> float:
+    """Return a time at which each event that is due at this one has surely happened."""
+    return time + JUST_AFTER * max(period, abs(time))
+
+
 def _near(returns: ReturnMap, instant: Instant, guess: Instant) -> np.ndarray:
     """Return an instant's point, moved back by what the motion has advanced since the guess."""
     point = point_of(instant)
@@ -266,16 +269,15 @@ def _cycle(returns: ReturnMap, start: Instant, guess: Instant) -> Cycle:
         slope = returns.slope(start, nudge=NUDGE * STEEP / abs(growth))
     solution, crossing = returns.run(start)
     period = returns.period or crossing + returns.delay - start.t
-    first = solution.instant(crossing + JUST_AFTER * max(period, abs(crossing)))
+    first = solution.instant(_just_after(crossing, period))
     if any(first.mode.enforced) and _is_beside_singular_pose(first, start):
         raise ModelError(BEGINS_SINGULAR)
     point = _near(returns, first, guess)
     if not returns.period:  # what advances with time, such as a timer's end, goes back with it
         along = returns.scale * (returns.slides @ returns.slides[0])
         point += (guess.t - point[0]) * along / (along[0] or 1)
-    is_at_start = section.is_a_clock and abs(point[0] - guess.t) <= ON_TIME * max(
-        period, abs(crossing)
-    )
+    slack = _just_after(crossing, period) - crossing
+    is_at_start = section.is_a_clock and abs(point[0] - guess.t) <= 2 * slack
     if section.is_only_a_time or not returns.period or is_at_start:
         point[0] = guess.t
     elif point[0] < guess.t - BLUR * period:
@@ -311,7 +313,7 @@ def _lap(returns: ReturnMap, first: Instant, period: float) -> tuple[Solution, n
     ends = section.crossings(lap)
     if section.is_only_a_time:  # an event that is due at the very end belongs to this period
         due = first.t + period
-        latest = due + JUST_AFTER * max(period, abs(due))
+        latest = _just_after(due, period)
         ends = [max([due, *(event.time for event in lap.events if event.time <= latest)])]
     if str(lap.failure) == SINGULAR_POSE:  # the return map did pass it, from farther off
         raise ModelError(BEGINS_SINGULAR)
