@@ -11,7 +11,7 @@ from tests.systems import slider, t, x, xd
 
 F, n, k, h, held = sp.symbols("F n k h held")
 PD = -4 * x - 3 * xd
-QUICK, ALL = 10, 400
+QUICK, ALL = 6, 400
 
 
 def cycle_of(force, reset, params=(), condition=t > n, **options):

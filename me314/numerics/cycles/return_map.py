@@ -14,17 +14,10 @@ import numpy as np
 
 from me314.errors import ModelError
 from me314.numerics.cycles.clocks import hand_rates, hand_shifts
-from me314.numerics.cycles.points import (
-    Symmetry,
-    Ticks,
-    angles,
-    entries,
-    freedom,
-    moved_to,
-    point_of,
-)
+from me314.numerics.cycles.points import entries, freedom, moved_to, point_of
 from me314.numerics.cycles.scale import sampled_sizes, swings
 from me314.numerics.cycles.section import NoCycle, Section, no_return
+from me314.numerics.cycles.symmetry import Symmetry, Ticks, angles
 from me314.numerics.model.instant import Instant
 from me314.numerics.solution import Solution
 

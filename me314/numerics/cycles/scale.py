@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from me314.numerics.cycles.points import Ticks, point_of
+from me314.numerics.cycles.points import point_of
+from me314.numerics.cycles.symmetry import Ticks
 from me314.numerics.model.instant import Instant
 
 #: An entry that swings less than this share of the largest of its kind is at rest.
