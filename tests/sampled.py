@@ -218,6 +218,8 @@ def sampled_system(seed: int) -> Sampled:
     else:
         equations = md.euler_lagrange(mass * xd**2 / 2, [x], [mass * push])
     guess = length * pick("guess", 0, 0.1, 0.1, 0.5 if plant == "pendulum" else 30)
+    if drive == "reference" and not (guess or load) and case.choices["beats"] == 2:
+        guess = length / 10  # a sine may be read only at its zeros: see the limits in events.md
     rest = [0] * (len(equations.q) - 1)
     case.arguments = {"equations": equations, "q0": [guess, *rest], "qdot0": [0, *rest]}
     case.arguments |= {"params": params, "events": events, "t_start": t_start}
