@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,54 @@ class _DotPrinter(LatexPrinter):
         if isinstance(expr.base, sp.Derivative) and expr.exp.is_Integer and expr.exp > 0:
             return f"{{{self._print(expr.base)}}}^{{{expr.exp}}}"
         return super()._print_Pow(expr)
+
+
+class _LinePrinter(_DotPrinter):
+    """Keeps to one line, for a picture's label. A step is H, since SymPy's theta is an angle."""
+
+    def _call(self, name: str, arguments: Iterable[sp.Basic], exp: str | None = None) -> str:
+        call = rf"\mathrm{{{name}}}({', '.join(map(self._print, arguments))})"
+        return call if exp is None else f"{call}^{{{exp}}}"
+
+    def _print_Heaviside(self, expr: sp.Heaviside, exp: str | None = None) -> str:
+        return self._call("H", expr.args[:1], exp)
+
+    def _print_Mod(self, expr: sp.Mod, exp: str | None = None) -> str:
+        return self._call("mod", expr.args, exp)
+
+    def _print_Piecewise(self, expr: sp.Piecewise) -> str:
+        if (phase := _phase_of_square_wave(expr)) is not None:
+            return self._call("square", [phase])
+        cases = []
+        for value, condition in (case.args for case in expr.args):
+            if condition is sp.true:
+                cases.append(rf"\mathrm{{else}}\ {self._print(value)}")
+            else:
+                cases.append(rf"{self._print(value)}\ \mathrm{{if}}\ {self._print(condition)}")
+        return r",\ ".join(cases)
+
+    def _needs_add_brackets(self, expr: sp.Expr) -> bool:
+        return isinstance(expr, sp.Piecewise) or super()._needs_add_brackets(expr)
+
+
+def _phase_of_square_wave(cases: sp.Piecewise) -> sp.Basic | None:
+    """Return the phase in periods, if the cases are 1 in the first part of each and then -1."""
+    values, (first, *others) = zip(*(case.args for case in cases.args), strict=True)
+    if values == (1, -1) and others == [sp.true] and isinstance(first, sp.StrictLessThan):
+        for whole in first.lhs.atoms(sp.floor):
+            if first.lhs == whole.args[0] - whole:
+                return whole.args[0]
+    return None
+
+
+def inline_latex(expression: sp.Basic) -> str:
+    r"""Return LaTeX that needs only one line and no TeX engine.
+
+    >>> from me314 import square_wave
+    >>> print(inline_latex(square_wave(5)))
+    \mathrm{square}(5 t)
+    """
+    return _LinePrinter().doprint(expression)
 
 
 def latex(expression: Term | sp.MatrixBase) -> str:

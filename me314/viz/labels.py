@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from me314.expressions.display import latex
+from me314.expressions.display import inline_latex
 from me314.expressions.symbolic import tree_size
 
 LONGEST_FORMULA = 24  # nodes; a bigger expression cannot be read in a legend
@@ -21,6 +21,8 @@ _SIGNS = {
     "cdot": "·", "times": "×", "ell": "ℓ", "infty": "∞", "circ": "°", "pm": "±", "partial": "∂",
     "le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "approx": "≈", "to": "→", "prime": "′",
     "sqrt": "√", "quad": "  ", ",": " ", ";": " ", " ": " ", "!": "", "left": "", "right": "",
+    "lfloor": "⌊", "rfloor": "⌋", "lceil": "⌈", "rceil": "⌉", "langle": "⟨", "rangle": "⟩",
+    "neq": "≠", "wedge": " ∧ ", "vee": " ∨ ", "neg": "¬",
 }  # fmt: skip
 _ACCENTS = {"dot": "\u0307", "ddot": "\u0308", "hat": "\u0302", "bar": "\u0304", "vec": "\u20d7"}
 _UPRIGHT = {"mathrm", "text", "operatorname", "mathbf", "textrm"}
@@ -45,7 +47,7 @@ def label_of(thing: object, otherwise: str = "") -> str:
     """
     if isinstance(thing, sp.Basic):
         small = tree_size(thing) <= LONGEST_FORMULA
-        return f"${latex(thing)}$" if small else otherwise
+        return f"${inline_latex(thing)}$" if small else otherwise
     if thing is None:
         return otherwise
     # Control characters and lone surrogates are not allowed in XML.
