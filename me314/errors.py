@@ -22,11 +22,13 @@ class SimulationError(Error):
         super().__init__(cause, time)
         self.cause, self.time, self.trajectory = cause, time, trajectory
 
+    @property
+    def summary(self) -> str:
+        """When the run stopped, and why."""
+        return f"the simulation stopped at t = {self.time:.9g}: {self.cause}"
+
     def __str__(self) -> str:
-        return (
-            f"the simulation stopped at t = {self.time:.9g}: {self.cause}\n"
-            "The motion up to then is in this error's .trajectory"
-        )
+        return f"{self.summary}\nThe motion up to then is in this error's .trajectory"
 
 
 def raise_faults(heading: str, faults: Iterable[str]) -> None:

@@ -64,8 +64,11 @@ def as_view(result: Any) -> View:
 def _alert(error: Exception | None) -> str:
     if error is None:
         return ""
-    message = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
-    style = "border-left:4px solid #d55e00;padding:4px 10px;white-space:pre-wrap"
+    if isinstance(error, SimulationError):  # Its motion is drawn, so nobody need fetch it.
+        message = error.summary
+    else:
+        message = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
+    style = "border-left:4px solid #d55e00;padding:4px 10px;white-space:pre-wrap;word-break:normal"
     return f'<pre role="alert" style="{style}">{escape(message)}</pre>'
 
 
