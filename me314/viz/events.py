@@ -1,4 +1,4 @@
-"""The moments at which a run's ``When`` events fired, which pictures mark as they do impacts."""
+"""The moments of a run's ``When`` events, which pictures mark like impacts, and of its switches."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from me314.trajectory import Event
 from me314.viz.colors import PALETTE
-from me314.viz.runs import MOST_IMPACTS, Run, shown_impacts
+from me314.viz.runs import INSTANT, MOST_IMPACTS, Run, shown_impacts
 from me314.viz.tracks import Array
 
 EVENT_COLOR = PALETTE["purple"]
@@ -40,3 +40,24 @@ def event_frames(run: Run) -> Array:
 def jump_times(run: Run) -> Array:
     """Return the times at which a curve may jump: those of the impacts and the events shown."""
     return np.union1d(shown_impacts(run), times_of(shown_events(run)))
+
+
+def switch_times(run: Run) -> Array:
+    """Return the times, within the run's samples, at which a switch of the model flipped."""
+    times = times_of([event for event in getattr(run, "events", ()) if event.kind == "switch"])
+    return times[(run.t[0] <= times) & (times <= run.t[-1])]
+
+
+def around_brief_phases(run: Run) -> Array:
+    """Return both sides of each end of the phases that no sample falls in, as of a brief pulse."""
+    switches = switch_times(run)
+    if len(switches) < 2:
+        return np.zeros(0)
+    instant = INSTANT * np.ptp(run.t)
+    starts, ends = switches[:-1], switches[1:]
+    is_missed = np.searchsorted(run.t, starts + instant) >= np.searchsorted(run.t, ends - instant)
+    is_missed &= ends - starts > instant  # Switches that flip together have no phase between them.
+    if not is_missed.any():
+        return np.zeros(0)
+    edges = np.union1d(starts[is_missed], ends[is_missed])
+    return np.union1d(edges - instant, edges + instant).clip(run.t[0], run.t[-1])

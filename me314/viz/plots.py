@@ -31,7 +31,7 @@ from me314.viz.labels import label_of, text_width
 from me314.viz.render.raster import typeset
 from me314.viz.render.themed import follow_theme
 from me314.viz.runs import INSTANT, Run, as_run, coordinates_of, impact_times
-from me314.viz.series import Quantity, Series, curves, renamed, value_range
+from me314.viz.series import Quantity, Series, curves, renamed, sampled_for, value_range
 from me314.viz.tracks import Array
 
 FIGURE_SIZE = (6.4, 3.4)  # inches
@@ -64,7 +64,20 @@ def plot(
     "rates", "energy", "energies", "gaps", "normal_forces", "friction_forces" or "multipliers".
     """
     _require_run(run)
-    found = curves(run, what)
+    return _plot(run, sampled_for(run, what), what, ax, label, impacts, style)
+
+
+def _plot(
+    run: Trajectory,
+    sampled: Run,
+    what: Quantity,
+    ax: Axes | None,
+    label: Text | None,
+    impacts: bool,
+    style: dict[str, Any],
+) -> Axes:
+    """Plot what belongs to some samples of a run, with the marks of the run itself."""
+    found = curves(sampled, what)
     quantity = found[0].label if len(found) == 1 else ""
     if isinstance(what, str) and not quantity:
         quantity = what.replace("_", " ")
@@ -72,7 +85,7 @@ def plot(
         found = renamed(found, label)
     is_first = ax is None or not getattr(ax, "lines", None)
     marked = impact_times(run) if impacts else np.zeros(0)
-    ax = _against_time(run.t, found, ax, marked, style)
+    ax = _against_time(sampled.t, found, ax, marked, style)
     for (name, times), dashes in zip(_events(run, impacts).items(), cycle(EVENT_DASHES)):
         line: dict[str, Any] = {"color": EVENT_COLOR, "linewidth": 1.2, "linestyle": dashes}
         ax.vlines(times, 0, 1, transform=ax.get_xaxis_transform(), label=name, zorder=1, **line)
@@ -111,11 +124,11 @@ def plot_phase(
     blows = impact_times(run) if impacts else np.zeros(0)
     events = _events(run, impacts)
     jumps = np.concatenate([blows, *events.values()])
-    sampled: Any = run
+    sampled = sampled_for(run, [x, y])
     if len(jumps) and isinstance(x, sp.Expr) and isinstance(y, sp.Expr):
         # Look just before and just after each impact, so that its jump is drawn where it is.
         sides = np.add.outer(jumps, np.array([-INSTANT, INSTANT]) * np.ptp(run.t))
-        sampled = run.at(np.union1d(run.t, sides.clip(run.t[0], run.t[-1])))
+        sampled = run.at(np.union1d(sampled.t, sides.clip(run.t[0], run.t[-1])))
     across, upward = curves(sampled, x), curves(sampled, y)
     if len(across) != 1 or len(upward) != 1:
         raise ModelError("a phase portrait needs one quantity for x and one for y")
@@ -198,12 +211,14 @@ def plot_reaction(
         ax = plot(run, [what, friction], ax, impacts=impacts, **style)
         ax.set_ylabel("reaction")
         return _with_legend(ax, always=True)
-    reaction = run.reaction(joint, bodies, loads)
+    sampled = sampled_for(run)
+    reaction = sampled.reaction(joint, bodies, loads)
     letter = "M" if moment else "F"
     vector = reaction.moment if moment else reaction.force
     parts = {f"${letter}_{axis}$": values for axis, values in zip("xyz", vector.T, strict=True)}
     acting = {name: values for name, values in parts.items() if values.any()}
-    ax = plot(run, acting or parts, ax, impacts=impacts, **style)
+    label = style.pop("label", None)
+    ax = _plot(run, sampled, acting or parts, ax, label, impacts, style)
     ax.set_ylabel("moment (N m)" if moment else "force (N)")
     return _with_legend(ax, always=True)
 

@@ -15,7 +15,7 @@ from me314.expressions.types import Expressions
 from me314.frames import Frame
 from me314.geometry import Text
 from me314.states import States
-from me314.viz.events import jump_times
+from me314.viz.events import around_brief_phases, jump_times
 from me314.viz.labels import label_of
 from me314.viz.runs import INSTANT, Run, Samples, coordinates_of
 from me314.viz.tracks import Array
@@ -71,10 +71,11 @@ def with_jumps(run: Run, what: Quantity) -> tuple[Array, list[Series]]:
     """Return times and curves with both sides of each impact and event, so that jumps are sheer."""
     found = curves(run, what)
     after = jump_times(run)
-    if not len(after):
+    brief = around_brief_phases(run) if _is_formula(what) else np.zeros(0)
+    if not len(after) and not len(brief):
         return run.t, found
     before = np.maximum(after - INSTANT * np.ptp(run.t), run.t[0])
-    sides = np.concatenate([before, after])
+    sides = np.concatenate([before, after, brief])
     if _is_formula(what):
         states: Any = run.at(sides)
         extra = [curve.values for curve in curves(states, what)]
@@ -85,6 +86,12 @@ def with_jumps(run: Run, what: Quantity) -> tuple[Array, list[Series]]:
     times, order = np.unique(np.concatenate([run.t, sides]), return_index=True)
     pairs = zip(found, extra, strict=True)
     return times, [Series(label, np.append(values, more)[order]) for (label, values), more in pairs]
+
+
+def sampled_for(run: Run, what: Quantity = ()) -> Any:
+    """Return the run; or its states at more times, if it has a pulse that its samples miss."""
+    brief = around_brief_phases(run)
+    return run.at(np.union1d(run.t, brief)) if len(brief) and _is_formula(what) else run
 
 
 def _is_formula(what: Quantity) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from me314.viz.events import switch_times
 from me314.viz.shapes.stage import FLAT, Stage
 from me314.viz.tracks import Array, spread_rows
 
@@ -11,6 +12,7 @@ STEPS = 50  # from one instant to the next, that are looked at
 OFTEN = 0.1  # of those steps
 WIDEST_TURN = np.radians(60)  # in one step, that the eye can follow
 BETWEEN = 0.38  # of a step: no simple fraction, so that no vibration falls in step with it too
+BRIEFEST_PHASE = 0.9  # of a step, between two switches: under 1, so that rounding decides nothing
 #: A coordinate may stray from the straight line between two instants by this share of its own
 #: range, and by this share of the widest range, so that one that hardly moves does not count.
 OWN_SHARE, WIDEST_SHARE = 0.15, 1e-3
@@ -23,6 +25,15 @@ def is_blurred(stage: Stage) -> bool:
         return False
     rows = spread_rows(len(times) - 1, STEPS)
     return _turns_too_far(stage, rows) or _strays_between(stage, rows)
+
+
+def switches_too_often(stage: Stage) -> bool:
+    """Tell whether a switch often flips and flips back between two instants, unseen by an arrow."""
+    switches = switch_times(stage.run)
+    if len(switches) < 2 or len(stage.times) < 2:
+        return False
+    steps = np.interp(np.unique(switches), stage.times, np.arange(len(stage.times)))
+    return bool((np.diff(steps) < BRIEFEST_PHASE).sum() > OFTEN * len(stage.times))
 
 
 def _turns_too_far(stage: Stage, rows: Array) -> bool:

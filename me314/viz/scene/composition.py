@@ -6,13 +6,14 @@ from me314.errors import ModelError
 from me314.viz.events import fired, shown_events
 from me314.viz.labels import label_of, plain
 from me314.viz.marks import Mark, half_extent
-from me314.viz.scene.blur import is_blurred
+from me314.viz.scene.blur import is_blurred, switches_too_often
 from me314.viz.scene.camera import read_up
 from me314.viz.scene.layout import Layout, Look
 from me314.viz.scene.panels import Area, Panel, draw_panels, screen_text
 from me314.viz.scene.picture import Sitting
 from me314.viz.scene.rig import Rig
 from me314.viz.scene.scene import Scene
+from me314.viz.shapes.annotations import Arrow, Moment
 from me314.viz.shapes.sketch import Drawable, as_shapes
 from me314.viz.shapes.stage import Stage
 from me314.viz.tracks import Array
@@ -51,7 +52,8 @@ def compose(
         notes.append(screen_text(title, INSET, 14, "start", color="ink", size=14))
     if grid_step:
         notes += _on_paper(screen_text(f"grid {grid_step:g} m", INSET, height - 11, "start"))
-    if shapes and is_blurred(stage):
+    has_arrows = any(isinstance(shape, Arrow | Moment) for shape in shapes)
+    if (shapes and is_blurred(stage)) or (has_arrows and switches_too_often(stage)):
         warning = "Too quick for its frames: raise frames="
         notes.append(screen_text(warning, width - INSET, height - 25, "end"))
     if is_cropped:
