@@ -335,3 +335,21 @@ def test_clocks_that_fall_out_of_step_are_named_as_the_fault():
     ]
     with pytest.raises(md.ModelError, match="not back in step"):
         md.limit_cycle(slider(-xd), [0], [1], {fast: 1, slow: 1.5}, events=events)
+
+
+@pytest.mark.parametrize(("ratio", "cogging", "turns"), [(3, 0, 1), (0.37, 0, 1), (1.5, 0.4, 2)])
+def test_a_gear_train_repeats_as_its_one_equivalent_wheel_does(ratio, cogging, turns):
+    (motor, load), t = md.coordinates("motor load"), md.t
+
+    def lagrangian(angle):
+        kinetic = (angle.diff(t) ** 2 + load.diff(t) ** 2) / 2
+        return kinetic + sp.cos(load) + cogging * sp.cos(angle)
+
+    drive, section = 6 - 2 * load.diff(t), sp.sin(load / turns) > 0
+    gears = md.euler_lagrange(lagrangian(motor), [motor, load], [0, drive], [motor - ratio * load])
+    found = md.limit_cycle(gears, [0, 0], [3 * ratio, 3], section=section)
+    wheel = md.euler_lagrange(lagrangian(ratio * load), [load], [drive])
+    lap = md.When("lap", load > 2 * sp.pi * turns, reset={load: 0})
+    expected = md.limit_cycle(wheel, [0], [3], section=lap)
+    assert found.period == pytest.approx(expected.period, abs=1e-7)
+    assert found.multipliers == pytest.approx(expected.multipliers, abs=1e-5)

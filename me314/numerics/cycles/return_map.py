@@ -17,7 +17,7 @@ from me314.numerics.cycles.clocks import hand_rates, hand_shifts
 from me314.numerics.cycles.points import entries, freedom, moved_to, point_of
 from me314.numerics.cycles.scale import sampled_sizes, swings
 from me314.numerics.cycles.section import NoCycle, Section, no_return
-from me314.numerics.cycles.symmetry import Symmetry, Ticks, angles
+from me314.numerics.cycles.symmetry import Symmetry, Ticks, whole_turns
 from me314.numerics.model.instant import Instant
 from me314.numerics.solution import Solution
 
@@ -79,7 +79,7 @@ class ReturnMap:
             self.scale = sampled_sizes(samples, ticks, self.shift, least)
             self.slides = Symmetry(samples, self.scale, ticks, fixed).slides()
         self.size = float(self.scale[model.q].max())
-        self._angles = angles(samples, self.scale)
+        self._turns = whole_turns(samples, self.scale)
         #: Rest repeats too. That counts only if a drive or a clock gives it a period.
         self._may_rest = section.is_timed(model) or bool(self.period and not clocks)
         self._phase = guess.t + self.delay
@@ -116,7 +116,9 @@ class ReturnMap:
 
     def advance(self, change: np.ndarray) -> np.ndarray:
         """Return the part of a change that a periodic motion may have: turns, slides and time."""
-        whole = np.where(self._angles, math.tau * np.round(change / math.tau), 0)
+        whole = np.zeros(len(change))
+        for i, turn in self._turns.items():
+            whole += turn * np.round(change[i] / turn[i])
         if self.period:
             whole += self.shift * round(change[0] / self.period)
         return whole + self.scale * (self.slides @ self.slides.T @ ((change - whole) / self.scale))

@@ -17,11 +17,14 @@ from me314.numerics.events.switching import read_levels
 from me314.numerics.model.instant import Instant
 from me314.numerics.model.model import Model
 from me314.numerics.model.routine import Routine, column
+from me314.numerics.model.rows import span
 
 #: The formulas' slopes are measured over this share of a point's scale.
 PROBE = 1e-4
 #: A formula is unchanged if it changes by this share of its size. Less is rounding.
 UNCHANGED = 1e-7
+#: Geared wheels must all be back in their places within this many turns of one of them.
+MOST_TURNS = 12
 
 
 def _new_points(model: Model, events: tuple[str, ...]) -> Routine:
@@ -143,12 +146,32 @@ def _feedback(model: Model) -> Routine:
     return model.routine([column([values, *(ca.fabs(x.argument) for x in inside)])])
 
 
-def angles(samples: Sequence[Instant], scale: np.ndarray) -> np.ndarray:
-    """Tell which entries of a point may advance by whole turns, because that changes nothing."""
+def _gear_trains(samples: Sequence[Instant]) -> np.ndarray:
+    """Return a row for each coordinate: how far all of them move when it moves by 1.
+
+    Only constraints with a constant gradient count, such as those of gears and of rolling wheels.
+    """
+    held = span(samples[0].model.rows.holonomic)
+    gradients = np.nan_to_num([x.now.gradient[held] for x in samples])
+    is_linear = np.ptp(gradients, axis=0).max(axis=1) <= UNCHANGED * np.abs(gradients[0]).max(
+        axis=1
+    )
+    gears = gradients[0][is_linear]
+    trains = np.eye(gears.shape[1])
+    for i in np.flatnonzero(gears.any(axis=0)):
+        others = trains[i] == 0
+        trains[i, others] = np.linalg.lstsq(gears[:, others], -gears[:, i], rcond=None)[0]
+    return np.where(np.abs(trains) < UNCHANGED, 0, trains)
+
+
+def whole_turns(samples: Sequence[Instant], scale: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the least turn of each angle that changes nothing, by the angle's place in a point.
+
+    A turn is a shift of the whole point, because it takes along what is geared to that angle.
+    """
     model = samples[0].model
     formulas, sizes = _formulas(samples), _sizes(samples, scale)
     compared = len(sizes) - len(model.rows.switches)  # a switch may count the turns
-    is_angle = np.zeros(len(scale), dtype=bool)
 
     def feedback(instants: Iterable[Instant]) -> np.ndarray:
         return np.nan_to_num([model.built(_feedback)(x.y, x.setting)[0].copy() for x in instants])
@@ -159,8 +182,22 @@ def angles(samples: Sequence[Instant], scale: np.ndarray) -> np.ndarray:
             return False
         return np.allclose(feedback(turned), feedback(samples), UNCHANGED, UNCHANGED)
 
-    for i, turn in enumerate(math.tau * np.eye(len(model.names)), model.q.start):
+    def repeats_after(turn: np.ndarray, i: int) -> bool:
         # In a very large motion, one turn is too small to show.
-        counts = {1, math.ceil(scale[i] / math.tau)}
-        is_angle[i] = all(changes_nothing(count * turn) for count in counts)
-    return is_angle
+        counts = {1, math.ceil(scale[model.q][i] / turn[i])}
+        return all(changes_nothing(count * turn) for count in counts)
+
+    axes, found = np.eye(len(model.names)), {}
+    for i, train in enumerate(_gear_trains(samples)):
+        tries = [math.tau * axes[i]]
+        if np.count_nonzero(train) > 1:
+            tries += [count * math.tau * train for count in range(1, MOST_TURNS + 1)]
+        if (turn := next((x for x in tries if repeats_after(x, i)), None)) is not None:
+            found[i] = turn
+    turns: dict[int, np.ndarray] = {}
+    for i in sorted(found, key=lambda i: float(np.linalg.norm(found[i]))):
+        shift = np.zeros(len(scale))
+        shift[model.q] = found[i]
+        if not any((shift * other).any() for other in turns.values()):  # one turn for each train
+            turns[model.q.start + i] = shift
+    return turns
