@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+import sympy as sp
 
 from me314 import numerics
 from me314.bodies import Body
@@ -14,7 +15,7 @@ from me314.derive.virtual_work import VirtualWorkEquations
 from me314.equations import Equations
 from me314.errors import listing
 from me314.expressions.calculus import AnyMatrix
-from me314.expressions.symbolic import name_of
+from me314.expressions.symbolic import dot, name_of, partial
 from me314.frames import Frame, coordinates_moving, world
 from me314.loads import Load
 from me314.reactions.contacts import generalized_force
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 #: Two forces agree if they differ by less than this share of their usual size.
 AGREEMENT = 1e-6
+#: A force is only rounding if it is this share of the largest term in the equations.
+ROUNDING = 1e-12
 #: Equations are also compared at this many states near the run. A load may vanish on the run alone.
 TRIALS = 8
 #: How far those states are from the run: enough to turn a link well, in radians.
@@ -52,6 +55,22 @@ def static_friction(
                 f"friction holds {name_of(x)} still at some of these times, and its formula does "
                 "not give the force then; ask at times when it slides"
             )
+
+
+def takes_no_force(
+    states: States, number: int, bodies: tuple[Body, ...], loads: tuple[Load, ...]
+) -> bool:
+    """Tell a velocity constraint that only reads the motion, as a controller's equation does."""
+    equations = states.equations
+    if number < len(equations.constraints):
+        return False
+    zero = equations.velocity_constraints[number - len(equations.constraints)]
+    gradient = sp.Matrix([partial(zero, dot(x)) for x in equations.q])
+    push = states[equations.multipliers[number] * gradient]
+    residuals = _both_residuals(equations, bodies, loads, states._meanings)
+    qddot = _rows(states)[-1]
+    terms = [states._evaluate(residuals, np.full_like(qddot, x)) for x in (0, np.abs(qddot).max())]
+    return bool(np.abs(push).max() <= ROUNDING * np.abs(terms).max())
 
 
 def unexplained_forces(

@@ -22,11 +22,16 @@ from me314.equations import Equations
 from me314.errors import ModelError, listing, raise_faults
 from me314.expressions.arguments import as_instances
 from me314.expressions.display import brief
-from me314.expressions.symbolic import functions_in, name_of, rate
+from me314.expressions.symbolic import functions_in, name_of, rate, variables_in
 from me314.frames import Frame, coordinates_moving, is_joint_coordinate, world
 from me314.joints import Pin
 from me314.loads import Load, Wrench
-from me314.reactions.consistency import AGREEMENT, static_friction, unexplained_forces
+from me314.reactions.consistency import (
+    AGREEMENT,
+    static_friction,
+    takes_no_force,
+    unexplained_forces,
+)
 from me314.reactions.contacts import contact_wrench
 from me314.rotations import cross, product
 
@@ -132,7 +137,7 @@ def _frame_reaction(
     own = coordinates_moving([joint, *beyond])
     outside = [body.frame for body in bodies if not body.frame.descends_from(joint)]
     inner, frames = own - coordinates_moving(outside), [*beyond, *outside]
-    faults = list(_unplaced_constraints(equations, inner, frames))
+    faults = list(_unplaced_constraints(states, inner, frames, bodies, loads))
     faults += _engaged_constraints(states, inner, frames)
     faults += _hidden_links(joint, own, bodies, _applied(equations, bodies, loads))
     raise_faults(HEADING, faults)
@@ -194,22 +199,30 @@ def _pushed_somewhere(zero: sp.Expr, own: set[str], frames: Sequence[Frame]) -> 
     """Name those of ``own`` on which a constraint pushes at an unknown place.
 
     A constraint on one joint's coordinate alone, such as ``theta - omega*t``, acts at that joint.
+    One on rates pushes only on the coordinates whose rates it holds.
     """
-    used = {*map(name_of, functions_in(zero))}
+    with_rates = [x.expr for x in variables_in(zero) if isinstance(x, sp.Derivative)]
+    used = {*map(name_of, with_rates or functions_in(zero))}
     if len(used) == 1 and is_joint_coordinate(min(used), frames):
         return set()
     return own & used
 
 
 def _unplaced_constraints(
-    equations: Equations, own: set[str], frames: Sequence[Frame]
+    states: States,
+    own: set[str],
+    frames: Sequence[Frame],
+    bodies: tuple[Body, ...],
+    loads: tuple[Load, ...],
 ) -> Iterator[str]:
     """Find constraint forces on the free body whose point of action the model does not give."""
+    equations = states.equations
     pinned = {first + i for first, pin in equations.pins.items() for i in range(len(pin.equations))}
     for i, zero in enumerate([*equations.constraints, *equations.velocity_constraints]):
         if any(holds_length(zero, p) for p in equations.euler_parameters):
             continue  # their length moves nothing, so holding it takes no force
-        if i not in pinned and (used := _pushed_somewhere(zero, own, frames)):
+        used = _pushed_somewhere(zero, own, frames)
+        if used and i not in pinned and not takes_no_force(states, i, bodies, loads):
             yield (
                 f"constraint {i} pushes on {listing(sorted(used))}, but does not say where; close "
                 "the loop with md.Pin, or read its own force from the multipliers"

@@ -180,3 +180,14 @@ def test_a_clutch_between_two_joints_does_not_say_where_it_acts():
     clutch = md.When("clutch", t > 1, engage=[a.diff(t) - b.diff(t)])
     with pytest.raises(md.ModelError, match="an event engages"):
         md.simulate(equations, [0, 0], None, 2, events=[clutch]).reaction(first)
+
+
+@pytest.mark.parametrize("derive", [md.virtual_work, md.kane])
+@pytest.mark.parametrize("reading", [1 - a, 3.7 * a.diff(t) - 1.3 * y], ids=["pose", "rate"])
+def test_a_controllers_equation_pushes_on_nothing(derive, reading):
+    arm = W.rotate(a)
+    end = arm.translate(0.7, 0)
+    loads = [GRAVITY, md.Torque(arm, y)]
+    equations = derive([md.Body(end, 2)], [a, y], loads, velocity_constraints=[y.diff(t) - reading])
+    run = md.simulate(equations, [0, 0], None, 0.5)
+    close(run.reaction(arm).force, 2 * run[end.velocity.diff(t)] + [0, 20, 0], 1e-8)
