@@ -310,3 +310,11 @@ def test_the_integral_of_an_error_in_speed_is_a_state_of_its_own():
     linear = md.linearize(car, [0, 0], {F: 2.5}, qdot=[5, 0], inputs=[F])
     assert_allclose(md.evaluate(linear.state, [x, z], [1, 2], [8, 4]), [1, 2, 3])
     assert_allclose(np.c_[linear.A, linear.B], [[0, 0, 1, 0], [0, 0, -1, 0], [0, 0, -1, 1]])
+
+
+def test_a_second_order_filter_is_told_that_its_constraint_holds_an_acceleration():
+    (x, z), t = md.coordinates("x z"), md.t
+    law = z.diff(t, 2) + z.diff(t) + z - x
+    filtered = md.euler_lagrange(x.diff(t) ** 2 / 2, [x, z], velocity_constraints=[law])
+    with pytest.raises(md.ModelError, match="acceleration of z appears in a constraint"):
+        md.simulate(filtered, [1, 0])

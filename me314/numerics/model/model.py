@@ -261,9 +261,12 @@ class Model:
         graph, rows = self.graph, self.rows
         everything = ca.vertcat(ca.vec(self.mass), self.force, rows.value, *self.resets)
         for i in np.flatnonzero(ca.which_depends(everything, graph.qddot, 1, False)):
+            place = "a force, a reset or a formula in params"
+            if ca.depends_on(rows.value[: rows.switches.start, :], graph.qddot[int(i)]):
+                place = "a constraint or a contact"
             yield (
-                f"the acceleration of {self.names[i]} appears in a force, a reset or a formula in "
-                "params. Write that in terms of time and the state"
+                f"the acceleration of {self.names[i]} appears in {place}. Write that in terms of "
+                "time and the state"
             )
         for i in np.flatnonzero(depends(self.conditions, graph.qddot)):
             yield (
