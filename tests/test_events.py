@@ -493,3 +493,10 @@ def test_a_singular_pose_is_noted_however_soon_after_it_a_phase_ends():
             timed = md.simulate(equations, start, None, end, {k: 0})
             stopped = md.simulate(equations, start, None, 3, {k: 0, e: end}, events=stop)
             assert len(timed.notes) == len(stopped.notes) == 1
+
+
+def test_an_event_that_is_true_all_along_gets_a_note():
+    sample = md.When("sample", t >= e, reset={e: e + 0.25})
+    stuck, ticking = (md.simulate(falling(), [0], [0], 1, {e: n}, events=sample) for n in (0, 0.1))
+    assert '"sample" never fired' in stuck.notes[0]
+    assert len(ticking.events) == 4 and not ticking.notes

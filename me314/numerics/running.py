@@ -16,6 +16,7 @@ from me314.numerics.accuracy import Accuracy
 from me314.numerics.events.loop import Integration
 from me314.numerics.events.swings import chattering_switches, too_few_steps, unstable_steps
 from me314.numerics.events.time_stepping import TIME_STEP
+from me314.numerics.events.when import truth
 from me314.numerics.model.holding import holders
 from me314.numerics.model.instant import Instant
 from me314.numerics.rescaling import finer_accuracy
@@ -152,7 +153,22 @@ def _integrate(start: Start, options: Options, most_steps: float = math.inf) -> 
     start.make_consistent()
     start.check()
     solution = integrate(start.instant, options.method, options.progress, most_steps, start.notes)
-    return replace(solution, notes=[*solution.notes, *_misread_formulas(solution)])
+    notes = [*solution.notes, *_misread_formulas(solution), *_always_true(solution, start.instant)]
+    return replace(solution, notes=notes)
+
+
+def _always_true(solution: Solution, start: Instant) -> Iterator[str]:
+    """Note each event that would have changed the run, had its condition ever been false."""
+    triggers = start.model.triggers
+    fired = {event.name for event in solution.events if event.kind == "when"} if triggers else ()
+    for i, trigger in enumerate(triggers):
+        if trigger.name in fired or not (trigger.acts or trigger.stops) or solution.failure:
+            continue
+        if all(truth(start, mode)[i] for mode in (solution.modes[0], solution.modes[-1])):
+            yield (
+                f'"{trigger.name}" never fired: its condition was true from the start, and an '
+                "event fires only when its condition becomes true"
+            )
 
 
 def _misread_formulas(solution: Solution) -> Iterator[str]:

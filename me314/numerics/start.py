@@ -279,7 +279,7 @@ class Start:
 
     def _note_change(self, what: str, old: np.ndarray, new: np.ndarray) -> None:
         change = np.abs(new - old)
-        if change.max() > ROUNDED * np.abs(old).max():
+        if change.max() > ROUNDED * np.abs(old).max() + self.instant.system.accuracy.atol.min():
             name = self.model.names[change.argmax()]
             where = name if what == "q0" else f"the rate of {name}"
             self.notes.append(

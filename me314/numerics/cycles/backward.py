@@ -22,7 +22,7 @@ SETTLED = 0.1
 def is_reversible(instant: Instant) -> bool:
     """Tell whether the motion has no contact, switch or event that changes it."""
     model = instant.model
-    acts = any(trigger.targets or trigger.release or trigger.engage for trigger in model.triggers)
+    acts = any(trigger.acts for trigger in model.triggers)
     return not (acts or model.rows.gaps or model.own_switch_count or model.graph.inputs)
 
 

@@ -65,7 +65,7 @@ def read_clocks(guess: Instant) -> list[Clock]:
         formula = formula.xreplace(found)
         return formula.xreplace({x: known.get(name_of(x), x) for x in variables_in(formula)})
 
-    acting = [x for x in triggers if x.targets or x.release or x.engage]
+    acting = [x for x in triggers if x.acts]
     if not acting:
         return []
     resets = {x: dict(zip(x.targets, map(plain, x.values), strict=True)) for x in acting}

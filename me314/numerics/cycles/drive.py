@@ -101,7 +101,7 @@ def sampled_period(instant: Instant, clocks: list[Clock], given: float | None) -
 def _repeats_halfway(instant: Instant, period: float) -> bool:
     """Tell whether the waves' signs drop out, as in ``cos(t)**2``, at many times and states."""
     model, rows = instant.model, instant.model.rows
-    if any(trigger.targets or trigger.release or trigger.engage for trigger in model.triggers):
+    if any(trigger.acts for trigger in model.triggers):
         return False  # they may bring in a wave that is not felt yet
     switches = span(rows.switches)
     is_free = depends(rows.value[switches, :], model.state[model.moving]) & ~rows.is_staircase

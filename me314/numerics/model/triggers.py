@@ -31,6 +31,11 @@ class Trigger(NamedTuple):
     engage: tuple[sp.Expr, ...]
     stops: bool
 
+    @property
+    def acts(self) -> bool:
+        """Whether it changes the machine, and does not only watch or stop it."""
+        return bool(self.targets or self.release or self.engage)
+
 
 class Constraints:
     """The equations' constraints, followed in each kind by those that only events engage."""
