@@ -1,5 +1,8 @@
 """Sphinx's settings for the site. ``build.py`` uses them."""
 
+import re
+from html import escape
+
 from docutils import nodes
 from sphinx import addnodes
 
@@ -20,6 +23,7 @@ nb_execution_excludepatterns = ["**/assignments/*/*.ipynb"]
 nb_execution_timeout = 300
 nb_execution_raise_on_error = True
 nb_merge_streams = True
+nb_render_markdown_format = "myst"  # Plain CommonMark would not set an output's mathematics.
 # A site has no kernel, so it shows the picture that is saved beside each set of sliders.
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 nb_ipywidgets_js: dict[str, dict] = {}
@@ -27,6 +31,7 @@ exclude_patterns = ["README.md"]  # the front page includes it
 
 #: What a reader may search for in other words than a page's own.
 TASKS = {"docs/simulation": ["add a contact"], "docs/authoring": ["write an assignment"]}
+DRAWING = re.compile(r"!\[(.*)\]\((data:image/svg\+xml;base64,[\w+/=]+)\)")
 
 
 def speak_of_no_kernel(app, doctree):
@@ -34,6 +39,14 @@ def speak_of_no_kernel(app, doctree):
     for block in list(doctree.findall(nodes.literal_block)):
         if block.astext().startswith("Run this cell"):
             block.replace_self(nodes.paragraph(text="In a notebook, this picture has sliders."))
+
+
+def show_drawings(app, doctree):
+    """A practice problem holds its drawing as SVG data, which Markdown leaves as text."""
+    for paragraph in list(doctree.findall(nodes.paragraph)):
+        if drawing := DRAWING.fullmatch(paragraph.astext()):
+            image = f'<p><img alt="{escape(drawing[1])}" src="{drawing[2]}"></p>'
+            paragraph.replace_self(nodes.raw(text=image, format="html"))
 
 
 def index_tasks(app, doctree):
@@ -46,4 +59,5 @@ def index_tasks(app, doctree):
 
 def setup(app):
     app.connect("doctree-read", speak_of_no_kernel)
+    app.connect("doctree-read", show_drawings)
     app.connect("doctree-read", index_tasks, priority=100)

@@ -33,6 +33,14 @@ def test_mathematics_is_set(visit):
     assert lesson.locator("mjx-merror").count() == 0
 
 
+def test_a_practice_problem_shows_its_drawing_and_its_mathematics(visit):
+    lesson = visit("lessons/08_impacts.html")
+    problem = lesson.locator(".cell_output", has_text="Question.").first
+    expect(problem.locator("mjx-container").first).to_be_visible()
+    assert problem.locator("img").first.evaluate("image => image.naturalWidth") > 0
+    assert "$" not in problem.inner_text() and "base64" not in problem.inner_text()
+
+
 def test_checks_are_folded(visit):
     assignment = visit("assignments/01_euler_lagrange/01_euler_lagrange.html")
     assert "me314key" in assignment.content()
