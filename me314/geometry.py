@@ -28,7 +28,7 @@ Points: TypeAlias = Sequence[Vector] | sp.MatrixBase | np.ndarray
 #: A colour's name or hex code, or its shares of red, green and blue, as matplotlib takes them.
 Color: TypeAlias = str | tuple[float, float, float] | tuple[float, float, float, float]
 #: An expression, or words with LaTeX between dollar signs.
-Text: TypeAlias = str | sp.Basic
+Text: TypeAlias = str | sp.Basic | sp.MatrixBase
 
 
 def has_axes(place: object) -> TypeGuard[Frame | sp.MatrixBase | np.ndarray]:

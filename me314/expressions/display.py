@@ -69,6 +69,12 @@ class _LinePrinter(_DotPrinter):
                 cases.append(rf"{self._print(value)}\ \mathrm{{if}}\ {self._print(condition)}")
         return r",\ ".join(cases)
 
+    def _print_MatrixBase(self, expr: sp.MatrixBase) -> str:
+        if 1 in expr.shape:
+            return "(" + r",\ ".join(map(self._print, expr)) + ")"
+        rows = [r",\ ".join(map(self._print, row)) for row in expr.tolist()]
+        return "[" + r";\ ".join(rows) + "]"
+
     def _needs_add_brackets(self, expr: sp.Expr) -> bool:
         return isinstance(expr, sp.Piecewise) or super()._needs_add_brackets(expr)
 
@@ -83,7 +89,7 @@ def _phase_of_square_wave(cases: sp.Piecewise) -> sp.Basic | None:
     return None
 
 
-def inline_latex(expression: sp.Basic) -> str:
+def inline_latex(expression: sp.Basic | sp.MatrixBase) -> str:
     r"""Return LaTeX that needs only one line and no TeX engine.
 
     >>> from me314 import square_wave

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from me314.expressions.display import inline_latex
-from me314.expressions.symbolic import tree_size
+from me314.expressions.symbolic import entries, tree_size
 
 LONGEST_FORMULA = 24  # nodes; a bigger expression cannot be read in a legend
 LONGEST_LABEL = 200  # characters
@@ -45,8 +45,8 @@ def label_of(thing: object, otherwise: str = "") -> str:
     >>> print(label_of(x * theta.diff(t)))
     $x \dot{\theta}_{1}$
     """
-    if isinstance(thing, sp.Basic):
-        small = tree_size(thing) <= LONGEST_FORMULA
+    if isinstance(thing, sp.Basic | sp.MatrixBase):
+        small = all(tree_size(entry) <= LONGEST_FORMULA for entry in entries(thing))
         return f"${inline_latex(thing)}$" if small else otherwise
     if thing is None:
         return otherwise

@@ -65,6 +65,20 @@ def test_a_switch_has_a_label_that_can_be_read(formula, words):
     assert typeset(label) == label
 
 
+@pytest.mark.parametrize(
+    ("matrix", "words"),
+    [
+        (sp.Matrix([x, x**2]), "(x,x²)"),
+        (sp.ImmutableMatrix([[x, 0]]), "(x,0)"),
+        (sp.Matrix([[1, x], [0, 2]]), "[1,x;0,2]"),
+    ],
+)
+def test_a_matrix_is_labelled_on_one_line(matrix, words):
+    label = label_of(matrix)
+    assert "".join(plain(label).split()) == words
+    assert typeset(label) == label
+
+
 def test_a_note_says_when_an_arrow_switches_faster_than_the_frames():
     def has_note(hertz, shapes=None, **options):
         animation = md.animate(pushed(md.square_wave(hertz)), shapes, **options)
