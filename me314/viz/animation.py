@@ -137,14 +137,18 @@ def animate(
     if not 0 < speed < np.inf:
         raise ModelError("speed must be a positive number: 0.5 is half as fast as real time")
     stage = Stage(run, np.union1d(frame_times(run, speed, frames), event_frames(run)))
+    stage = stage.while_drawable()
     reference_run = reference_stage = None
     if reference is not None:
         times = None if isinstance(reference, tuple) else run.t
         reference_run = as_run(reference, coordinates_of(run), times, run.params)
-        reference_stage = Stage(reference_run, stage.times)
+        reference_stage = Stage(reference_run, stage.times).while_drawable()
+        if len(reference_stage.times) < len(stage.times):
+            stage = Stage(run, reference_stage.times)
     has_picture = things is not None or bool(getattr(run.equations, "bodies", ()))
     if plots is None and not has_picture:
         plots = ["phase", "coordinates"]
     look = Look(follow, view, up, limits, size, grid, title)
-    panels = read_panels(plots, run, reference_run)
+    with np.errstate(over="ignore", invalid="ignore"):  # A plot leaves out what has no value.
+        panels = read_panels(plots, run, reference_run)
     return Animation(compose(stage, shapes, look, panels, speed, reference_stage))

@@ -163,6 +163,25 @@ def test_a_run_that_blows_up_plays_as_far_as_it_got():
     assert 'role="alert"' in explorer.to_html() and "<img" in explorer.to_html()
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(("growth", "stops"), [(40, False), (200, True)])
+def test_a_motion_is_drawn_until_it_is_too_large(growth, stops):
+    (x,) = md.coordinates("x")
+    v, mass = x.diff(md.t), md.world.translate(x, 0)
+    eom = md.euler_lagrange(v**2 / 2, [x], forces=[sp.Symbol("c") * v])
+    shapes = [md.Spring((-1, 0), mass), md.Arrow(mass, mass.velocity), md.Trace(mass)]
+    look = {"shapes": shapes, "plots": [x, "energies", "phase"]}
+    explorer = md.explore(eom, [0], [1], 10, params={"c": 0}, sliders={"c": (0, 200)}, **look)
+    explorer.sliders["c"].value = growth
+    assert "<img" in explorer.to_html()
+    assert isinstance(explorer.error, md.SimulationError) if stops else explorer.error is None
+    scene = md.animate(explorer.run, **look).scene
+    assert 1e25 < np.exp(growth * scene.times[-1]) < 1e30
+    assert any("too large to draw" in mark.text for mark in scene.overlay if mark.kind == "text")
+    calm = md.simulate(eom, [0], [1], 10, {"c": 0})
+    assert md.animate(calm, reference=explorer.run, **look).scene.times[-1] < 2
+
+
 def test_a_function_may_return_a_plot_and_take_any_widget():
     p = pendulum()
     choice = ipywidgets.Dropdown(options=["energy", "rates"])

@@ -37,6 +37,9 @@ def compose(
     rig.prepare(stage)
     shapes = as_shapes(rig.things, stage)
     panels = panels or []
+    ends_early = stage.times[-1] < stage.run.t[-1]
+    if ends_early:
+        panels = [panel.until(stage.times[-1]) for panel in panels]
     if not shapes and not panels:
         raise ModelError("there is nothing to draw: give a list of shapes, frames or bodies")
     layout = Layout(look, bool(shapes), panels, moves=len(stage.times) > 1)
@@ -56,6 +59,9 @@ def compose(
     if (shapes and is_blurred(stage)) or (has_arrows and switches_too_often(stage)):
         warning = "Too quick for its frames: raise frames="
         notes.append(screen_text(warning, width - INSET, height - 25, "end"))
+    if ends_early:
+        reason = f"After t = {stage.times[-1]:.4g} s the motion is too large to draw"
+        notes.append(screen_text(reason, INSET, height - 39, "start"))
     if is_cropped:
         advice = "Part of the motion is out of view: zoom out, or give limits="
         notes.append(screen_text(advice, INSET, layout.heading + 11, "start"))
@@ -72,6 +78,7 @@ def compose(
     reference_run = None if reference is None else reference.run
     plots, time_axes = draw_panels(panels, area, stage.times, stage.run, reference_run)
     impacts = _named_impacts(stage)
+    events = [event for event in shown_events(stage.run) if event.time <= stage.times[-1]]
     return Scene(
         times=stage.times,
         speed=speed,
@@ -82,7 +89,7 @@ def compose(
         height=height,
         time_axes=time_axes,
         impacts=impacts,
-        events=[(event.time, plain(label_of(event.name))) for event in shown_events(stage.run)],
+        events=[(event.time, plain(label_of(event.name))) for event in events],
         description=_describe(plain(title), stage.times, len(impacts), len(fired(stage.run))),
     )
 

@@ -55,6 +55,16 @@ class Panel:
         """Whether time runs across it."""
         return self.across is None
 
+    def until(self, end: float) -> Panel:
+        """Return the panel with its own curves cut off at a time."""
+        kept = self.times <= end
+
+        def cut(curves: list[Series]) -> list[Series]:
+            return [Series(label, values[kept]) for label, values in curves]
+
+        across = None if self.across is None else cut(self.across)
+        return replace(self, curves=cut(self.curves), times=self.times[kept], across=across)
+
 
 def read_panels(plots: Quantity | None, run: Run, reference: Run | None) -> list[Panel]:
     """Make a panel of each entry of a list, or of each item of a dict from titles."""
@@ -193,6 +203,7 @@ class _Plot:
         return marks
 
     def _time_ticks(self, times: Array, color: str, length: float) -> list[Mark]:
+        times = times[times <= self.times[-1]]
         if not 0 < len(times) <= MOST_IMPACTS:
             return []
         ticks = [[(x, self.bottom), (x, self.bottom - length)] for x, _ in self.place(times, 0)]

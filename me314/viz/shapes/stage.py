@@ -26,6 +26,8 @@ from me314.viz.tracks import Array, in_space, pose_at, resample, squeeze
 UNKNOWN_PIXEL = 1e-12  # so small that details add nothing to the size of the scene
 FLAT = 1e-9  # Anything that leaves the plane z = 0 by less than this is still drawn in it.
 CONSTANT = 1e-9  # of its value: a size that varies by less does so only by rounding
+#: No machine is so large or so fast. Drawing multiplies sizes together, which must not overflow.
+TOO_LARGE = 1e30
 
 #: Expressions; or an array with a row for each of the run's times, or a function that gives one.
 VectorAlongRun: TypeAlias = Vector | Callable[[Run], ArrayLike]
@@ -57,6 +59,14 @@ class Stage:
     def up(self) -> str:
         """The axis that is up, if the scene is in space. It may be set."""
         return against_gravity(self.run)
+
+    def while_drawable(self) -> Stage:
+        """Return the stage; or its first instants, if the motion then grows too large to draw."""
+        states = [part for part in (self.states.q, self.states.qdot) if part is not None]
+        if all(np.abs(part).max() < TOO_LARGE for part in states):
+            return self
+        count = (np.abs(np.hstack(states)) < TOO_LARGE).all(axis=1).argmin()
+        return Stage(self.run, self.times[:count]) if count else self
 
     def draw(self, shape: Shape) -> list[Mark]:
         """Return the marks that show a shape on this stage."""
