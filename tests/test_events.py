@@ -312,6 +312,35 @@ def test_a_torque_can_switch_at_a_singular_pose(where):
     close(run.qdot[-1], [rate, 0, rate], 1e-6)
 
 
+@pytest.mark.parametrize("interval", [0.01, 0.0013])
+@pytest.mark.parametrize("start", [0.1033, 0.1005])
+def test_a_sampled_torque_drives_a_linkage_through_a_singular_pose(interval, start):
+    sample = md.When("sample", t > e, reset={k: 5 * (3 - xd), e: e + interval})
+    options = {"t_end": 0.08, "params": {k: 0, e: interval}, "events": sample}
+    run = md.simulate(parallelogram(), [-start, 0, -start], [2, 0, 2], **options)
+    pendulum = md.euler_lagrange(xd**2 - 4 * sp.sin(x), [x], forces=[k])
+    angle = md.simulate(pendulum, [-start], [2], **options).q[-1, 0]
+    close(run.q[-1], [angle, 0, angle], 1e-9)
+    assert len(run.notes) == 1
+
+
+@pytest.mark.parametrize("start", [0.1033, 0.1101])
+def test_a_torque_that_keeps_switching_leaves_a_kite_on_its_curved_branch(start):
+    coupler, rocker = md.coordinates("coupler rocker")
+    q = [x, coupler, rocker]
+    ties = [f(x) + 2 * f(coupler) - 2 * f(rocker) - f(0) for f in (sp.cos, sp.sin)]
+    L = sum(each.diff(t) ** 2 for each in q) / 2
+    kite = md.euler_lagrange(L, q, forces=[md.square_wave(400, 5), 0, 0], constraints=ties)
+
+    def pose(crank):
+        spread = np.arcsin(np.sin(crank / 2) / 2)
+        return [crank, crank / 2 - spread, crank / 2 + spread]
+
+    run = md.simulate(kite, pose(-start), {x: 2}, 0.08)
+    close(run.q[-1], pose(run.q[-1, 0]), 1e-9)
+    assert run.audit().ok
+
+
 def test_a_kick_at_a_singular_pose_is_an_explained_error():
     eom = parallelogram()
     kick = md.When("kick", x < 1e-5, reset={rate: 2 * rate for rate in eom.qdot})

@@ -3,6 +3,9 @@
 Two branches of the constraints cross there. The equations cannot tell them apart, and the least
 error would turn the motion from one to the other. The motion itself is smooth, though. So a
 polynomial is fitted to the motion just before the pose, and followed to just beyond it.
+
+Forces that keep switching leave no smooth motion to fit. With one degree of freedom the path is
+smooth even then, so that is fitted, and the forces give the speed along it.
 """
 
 from __future__ import annotations
@@ -83,19 +86,38 @@ def bridge(near: Instant, rank: Rank, record: Record, fit: float) -> np.ndarray 
     polynomial comes within ``fit`` tolerances of it. If another part of the machine moves too
     quickly for that, a shorter bridge may serve, which ends as near the pose as it begins.
     """
-    step = _bridge_to(NEARLY_SINGULAR, near, rank, record, fit)
+    smooth = record.latest(len(record) - record.smooth_since)
+    step = _bridge_to(NEARLY_SINGULAR, near, rank, smooth, fit)
+    if step is None and record.unbroken_since < record.smooth_since:
+        step = _bridge_along_path(near, rank, record, fit)
     margin = rank.margin(near)
     if step is None and SHORTEST_BRIDGE < margin < NEARLY_SINGULAR:
-        return _bridge_to(margin, near, rank, record, fit)
+        return _bridge_to(margin, near, rank, smooth, fit)
     return step
 
 
+def _bridge_along_path(near: Instant, rank: Rank, record: Record, fit: float) -> np.ndarray | None:
+    """Return a bridge from a fit of the path alone, if no force can have changed that."""
+    if near.mode.parameters.signals or not _keeps_its_path(near, near):
+        return None
+    unbroken = record.latest(len(record) - record.unbroken_since)
+    path = _bridge_to(NEARLY_SINGULAR, near, rank, unbroken, fit, is_path_only=True)
+    return None if path is None else retimed(path, near, near)
+
+
 def _bridge_to(
-    end_margin: float, near: Instant, rank: Rank, record: Record, fit: float
+    end_margin: float,
+    near: Instant,
+    rank: Rank,
+    steps: np.ndarray,
+    fit: float,
+    is_path_only: bool = False,
 ) -> np.ndarray | None:
-    """Return a bridge that ends where the margin has risen to ``end_margin``, if one fits."""
+    """Return a bridge that ends where the margin has risen to ``end_margin``, if one fits.
+
+    One that ``is_path_only`` follows the path of the ``steps`` at a steady speed.
+    """
     model, accuracy = near.model, near.system.accuracy
-    steps = record.latest(len(record) - record.smooth_since)
     history = near.t - steps[0, 0, 0]
 
     def at(y: np.ndarray) -> Instant:
@@ -114,6 +136,11 @@ def _bridge_to(
         return None
     x = 2 * chebyshev_nodes(POINTS) - 1
     past = interpolate(steps, near.t + window * (x - 1) / 2)[0]
+    if is_path_only:
+        if not (past[:, model.qdot] @ near.qdot > 0).all():
+            return None
+        past = _at_steady_speed(past, near)
+        x = 1 + 2 * (past[:, 0] - near.t) / window
     series = chebyshev.chebfit(x, past - near.y, DEGREE)
     misfit = np.abs(chebyshev.chebval(x, series).T + near.y - past)
     # However tight the tolerance, so near the pose the rounding of the coordinates is magnified.
@@ -134,6 +161,29 @@ def _bridge_to(
         return None
     length = min(pose_time + beyond, accuracy.t_end) - near.t
     return _step_through(ahead(near.t + length * FIT_NODES), near.y, length)
+
+
+def _at_steady_speed(states: np.ndarray, near: Instant) -> np.ndarray:
+    """Give poses the times and rates of a motion that advances steadily along ``near.qdot``."""
+    model, steady = near.model, states.copy()
+    time_per_move = near.qdot / (near.qdot @ near.qdot)
+    steady[:, 0] = near.t + (states[:, model.q] - near.q) @ time_per_move
+    steady[:, model.qdot] /= (states[:, model.qdot] @ time_per_move)[:, None]
+    return steady
+
+
+def only_forces_differ(before: Instant, after: Instant) -> bool:
+    """Tell whether an event left the state, the inertia and all that holds a linkage alone."""
+    model, held = after.model, span(after.model.rows.constraints)
+    if before.mode.enforced != after.mode.enforced:
+        return False
+    if before.mode.held_rows(model.rows) != after.mode.held_rows(model.rows):
+        return False
+    if not (np.abs(after.y - before.y) <= after.errors)[model.moving].all():
+        return False
+    old, new = Instant.of(after.system, after.y, before.mode).now, after.now
+    pairs = (old.mass, new.mass), (old.gradient[held], new.gradient[held])
+    return all(np.array_equal(*pair) for pair in pairs)
 
 
 def only_watched(before: Instant, after: Instant, events: Sequence[Occurrence]) -> bool:

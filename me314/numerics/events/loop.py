@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.integrate import OdeSolver, Radau
 
-from me314.numerics.events.bridging import only_watched, rest_of, retimed
+from me314.numerics.events.bridging import only_forces_differ, only_watched, rest_of, retimed
 from me314.numerics.events.diagnosis import SINGULAR_POSE, loses_rank, why_stuck
 from me314.numerics.events.guards import (
     ContactGuard,
@@ -19,7 +19,7 @@ from me314.numerics.events.guards import (
 )
 from me314.numerics.events.journal import Journal
 from me314.numerics.events.pace import BATCH, Pace, is_stiff
-from me314.numerics.events.poses import EVERY_STEP, PoseWatch
+from me314.numerics.events.poses import EVERY_STEP, PoseWatch, has_linkage
 from me314.numerics.events.search import Found, Search
 from me314.numerics.events.slipping import FrictionGuard
 from me314.numerics.events.switching import (
@@ -180,9 +180,17 @@ class Integration:
         return Instant.of(self._phase.system, self.y, self._phase.mode)
 
     def _enter(
-        self, instant: Instant, h: float, is_bounce: bool = False, is_smooth: bool = False
+        self,
+        instant: Instant,
+        h: float,
+        is_bounce: bool = False,
+        is_smooth: bool = False,
+        is_unbroken: bool = False,
     ) -> None:
-        """Begin a phase. A bounce has changed only the rates, and a smooth start nothing."""
+        """Begin a phase.
+
+        A bounce has changed only the rates, an unbroken start the forces, and a smooth one nothing.
+        """
         model, workspace = instant.model, self._workspace
         check_size(instant)
         check_data(instant)
@@ -190,7 +198,7 @@ class Integration:
             self._first_stuck.setdefault(switch, instant)
         self._phase = instant
         self.journal.add(instant.events)
-        self.record.enter(instant.mode, is_smooth)
+        self.record.enter(instant.mode, is_smooth, is_unbroken)
         workspace.enter(instant)
         self._kernel = kernel = kernel_for(model, instant.mode)
         self._search = search = workspace.tool(Search, model.built(guard_values, kernel))
@@ -216,6 +224,8 @@ class Integration:
             self._watch.resume(instant)
         elif is_smooth:
             self._watch.carry_on(instant)
+        elif is_unbroken:
+            self._watch.change_forces(instant, is_near=len(self.record) - 1 in self.record.bridges)
         else:
             self._watch = PoseWatch(instant, self.record, self.journal)
 
@@ -379,7 +389,7 @@ class Integration:
         if instant.t == phase.t:
             for switch, crossing in phase.crossings.items():
                 instant = instant.with_crossing(switch, crossing)
-        step = self._search.step
+        step, arrival = self._search.step, instant
         if isinstance(guard, SwitchGuard) and leaps(instant, guard.switch, step, fraction):
             beyond = phase.continued_to(state_at(step, fraction + LEAP))
             instant = fire_events(go_on(beyond, phase.mode), phase.mode, has_moved=True)
@@ -391,7 +401,13 @@ class Integration:
             check_release(instant, phase.mode, self._first_stuck)
         is_bounce = isinstance(guard, ContactGuard) and instant.mode is phase.mode
         h = max(h, SHORTEST_RESTART * self._accuracy.max_step)
-        self._enter(instant, h, is_bounce, _keeps_linkage_going(guard, phase, instant))
+        is_smooth = _keeps_linkage_going(guard, phase, instant)
+        is_unbroken = (
+            isinstance(guard, SwitchGuard)
+            and has_linkage(phase.model)
+            and (is_smooth or only_forces_differ(arrival, instant))
+        )
+        self._enter(instant, h, is_bounce, is_smooth, is_unbroken)
 
     def _take_stock(self, pace: Pace) -> None:
         try:

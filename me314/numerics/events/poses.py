@@ -17,6 +17,7 @@ from me314.numerics.events.journal import Journal
 from me314.numerics.model.assembly import enforce_independent
 from me314.numerics.model.instant import Instant
 from me314.numerics.model.kernel import kernel_for
+from me314.numerics.model.model import Model
 from me314.numerics.model.rows import span
 from me314.numerics.stepping.polynomial import state_at
 from me314.numerics.stepping.record import Record, interpolate
@@ -104,9 +105,9 @@ class PoseWatch:
 
     def see_end(self, fraction: float) -> None:
         """Look for a dip that no later step will show, as the phase ends within the last step."""
-        model, record = self._start.model, self._record
-        if len(model.rows.holonomic) == len(model.euler_places):
-            return  # Euler parameters have no singular pose
+        record = self._record
+        if not has_linkage(self._start.model):
+            return
         steps = record.latest(min(2, len(record) - record.smooth_since))
         first, middle, last = (_along(steps, fraction, x) for x in (0, 0.5, 1))
         healths = [self._health_at(y) for y in (first, middle, last)]
@@ -130,6 +131,16 @@ class PoseWatch:
     def carry_on(self, start: Instant) -> None:
         """Go on after an event that left the motion as it was, such as a counter."""
         self._start, self._looked_at = start, math.inf
+
+    def change_forces(self, start: Instant, is_near: bool) -> None:
+        """Go on after an event that changed only the forces, such as a controller's sample.
+
+        A new watch after each would have no healthy pose to compare with.
+        """
+        self.carry_on(start)
+        self._older = self._last = -math.inf
+        if not is_near:
+            self._ample_rates = start.qdot
 
     def change_rows(self, start: Instant) -> None:
         """Go on with another choice among redundant constraints, which has its own healths.
@@ -302,6 +313,11 @@ class PoseWatch:
             raise Stop(SINGULAR_POSE, pose.t)
         self._note_passage(pose.t)
         self._record.bridges.update(range(len(self._record))[-len(steps) :])
+
+
+def has_linkage(model: Model) -> bool:
+    """Tell whether any constraint could have a singular pose. Euler parameters have none."""
+    return len(model.rows.holonomic) > len(model.euler_places)
 
 
 def _along(steps: np.ndarray, fraction: float, x: float) -> np.ndarray:

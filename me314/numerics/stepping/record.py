@@ -20,6 +20,8 @@ class Record:
         self.first_steps: list[int] = []
         #: The number of the first step since the motion last changed.
         self.smooth_since = 0
+        #: The same, since anything but the forces last changed.
+        self.unbroken_since = 0
         #: By the number of each time step, its mean accelerations and the mean force of each row.
         self.stepped: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         #: The numbers of the steps that bridge a singular pose, or reach one by themselves.
@@ -29,10 +31,15 @@ class Record:
     def __len__(self) -> int:
         return len(self.data) // self._step_bytes
 
-    def enter(self, mode: Mode, is_smooth: bool = False) -> None:
-        """Begin a phase, which ``is_smooth`` if it carries on the motion of the last."""
+    def enter(self, mode: Mode, is_smooth: bool = False, is_unbroken: bool = False) -> None:
+        """Begin a phase, which ``is_smooth`` if it carries on the motion of the last.
+
+        It ``is_unbroken`` if it differs at most in its forces.
+        """
         if not is_smooth:
             self.smooth_since = len(self)
+            if not is_unbroken:
+                self.unbroken_since = len(self)
         self.modes.append(mode)
         self.first_steps.append(len(self))
 
