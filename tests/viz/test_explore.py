@@ -285,3 +285,14 @@ def test_labels_have_real_indices():
 def test_a_slider_shows_its_value_in_full(span, start, shown):
     slider = make_slider("w", "w", span, start)
     assert format(slider.value, slider.readout_format) == shown
+
+
+def test_a_move_from_the_page_is_answered_before_the_kernel_goes_idle(outputs):
+    explorer = explorer_of({"l": (1, 2)})
+    explorer._ipython_display_()
+
+    async def move():
+        explorer.sliders["l"].set_state({"value": 1.5})
+        assert "= 1.5" in explorer._courier.value and len(outputs) == 1
+
+    asyncio.run(move())

@@ -82,6 +82,11 @@ def _loop_for_later() -> asyncio.AbstractEventLoop | None:
         return None
 
 
+def _is_moved_by_hand(slider: widgets.ValueWidget) -> bool:
+    """Tell whether a change came from the page. ipywidgets locks such a value while it sets it."""
+    return bool(getattr(slider, "_property_lock", None))
+
+
 class Explorer:
     """Controls, and what they show. ``sliders`` holds the widgets by name.
 
@@ -170,7 +175,7 @@ class Explorer:
         style = "font-size:90%;opacity:0.8"
         return f'{self._view.html}<div class="me314-values" style="{style}">{caption}</div>'
 
-    def _changed(self, _: object) -> None:
+    def _changed(self, change: dict[str, Any]) -> None:
         """Draw soon, with the values as they are by then: those passed on the way are dropped."""
         if self._is_waiting or not self._is_shown:
             return
@@ -180,9 +185,12 @@ class Explorer:
             return
         if self._rest is not None:
             self._rest.cancel()
-        self._is_waiting = True
         was_held_up = time.perf_counter() - self._answered_at < SETTLE
-        loop.call_later(SETTLE if was_held_up else 0, self._answer)
+        if _is_moved_by_hand(change["owner"]) and not was_held_up:
+            self._answer()  # The page keeps back further moves until the kernel is idle.
+        else:
+            self._is_waiting = True
+            loop.call_later(SETTLE if was_held_up else 0, self._answer)
 
     def _answer(self) -> None:
         """Send the new numbers at once. What makes them fit to save waits for the hand to rest."""
