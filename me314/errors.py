@@ -33,7 +33,8 @@ class SimulationError(Error):
 
 def raise_faults(heading: str, faults: Iterable[str]) -> None:
     """Raise one :class:`ModelError` that lists all the faults, if there are any."""
-    if lines := [f"  - {fault}" for fault in dict.fromkeys(faults)]:
+    if distinct := dict.fromkeys(faults):
+        lines = [f"  - {fault}" for fault in distinct]
         raise ModelError("\n".join([f"{heading}:", *lines]))
 
 

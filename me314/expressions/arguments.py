@@ -137,6 +137,8 @@ def as_list(values: Any) -> list[Any]:
     """Accept one thing, nothing, or any sequence, matrix or array of things."""
     if values is None:
         return []
+    if isinstance(values, (list, tuple)):
+        return list(values)
     if isinstance(values, np.ndarray):
         return values.ravel().tolist()
     if isinstance(values, sp.Equality) and isinstance(values.lhs, sp.MatrixBase):

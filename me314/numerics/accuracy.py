@@ -28,8 +28,9 @@ class Accuracy:
     @cached_property
     def unit(self) -> np.ndarray:
         """A size typical of time, of each coordinate and of each rate. It is at most 1."""
-        sizes = self.atol / (ATOL_PER_RTOL * self.rtol)
-        return np.minimum(1.0, np.append(self.t_end - self.t_start, sizes))
+        usual_atol = ATOL_PER_RTOL * self.rtol
+        sizes = [self.t_end - self.t_start, *(atol / usual_atol for atol in self.atol.tolist())]
+        return np.minimum(1.0, sizes)
 
     @cached_property
     def touch(self) -> np.ndarray:

@@ -154,7 +154,7 @@ def _integrate(start: Start, options: Options, most_steps: float = math.inf) -> 
     start.check()
     solution = integrate(start.instant, options.method, options.progress, most_steps, start.notes)
     notes = [*solution.notes, *_misread_formulas(solution), *_always_true(solution, start.instant)]
-    return replace(solution, notes=notes)
+    return solution if notes == solution.notes else replace(solution, notes=notes)
 
 
 def _always_true(solution: Solution, start: Instant) -> Iterator[str]:

@@ -87,9 +87,9 @@ class Start:
         y = np.zeros(model.size)
         y[0] = accuracy.t_start
         y[model.q] = q
-        rates = self._given_rates[: len(q)]
-        self._lacks_rates = np.isnan(rates).any()
-        y[model.qdot] = np.where(np.isnan(rates), 0, rates)
+        rates = self._given_rates[: len(q)].tolist()
+        self._lacks_rates = any(map(math.isnan, rates))
+        y[model.qdot] = [0 if math.isnan(rate) else rate for rate in rates]
         enforced = (True,) * len(model.rows.constraints)
         levels = (0.0,) * len(model.rows.switches)
         system = System(model, accuracy, contacts)
@@ -120,7 +120,7 @@ class Start:
     @property
     def is_partial(self) -> bool:
         """Whether part of the state was left out, or is only a guess."""
-        return bool(self._independent.any() or self._lacks_rates)
+        return any(self._independent) or self._lacks_rates
 
     def place(self) -> None:
         """Move the pose onto the constraints."""
@@ -186,10 +186,11 @@ class Start:
         with outside_a_run(self._opening):
             check_data(self.instant)
         faults = list(inertia_faults(self.instant, self.where))
-        if gaps_too:
+        if gaps_too and self.model.rows.gaps:
             faults += _gap_faults(self.instant)
         raise_faults(self.heading, faults)
-        self.notes += [*doubtful_slips(self.instant), *unloaded_contacts(self.instant)]
+        if self.model.rows.slips:
+            self.notes += [*doubtful_slips(self.instant), *unloaded_contacts(self.instant)]
         if not self.model.rows.constraints:
             return
         self.instant = enforce_independent(self.instant)

@@ -34,9 +34,10 @@ from me314.numerics.tolerances import (
 
 def touching_rows(instant: Instant, fired: int | None = None) -> list[int]:
     """List the rows of the gaps that touch. The contact whose guard has ``fired`` is among them."""
-    gaps, now = instant.model.rows.gaps, instant.now
+    gaps = instant.model.rows.gaps
     if not gaps:
         return []
+    now = instant.now
     values, thickness = now.value[span(gaps)], now.thickness[span(gaps)]
     near = values <= thickness
     if resting := list(instant.mode.resting):
@@ -59,8 +60,10 @@ def _time_left(instant: Instant, row: int) -> float:
 
 def meet(instant: Instant, touching: list[int]) -> tuple[Instant, list[int]]:
     """Apply any impact. Return the instant after it, and the touching rows that are then still."""
+    if not touching:
+        return instant, []
     model = instant.model
-    if model.rows.slips and touching:
+    if model.rows.slips:
         check_slips(instant, np.array(touching) - model.rows.gaps.start, instant.now.rate)
     after = instant.y.copy()
     q, qdot = after[model.q], after[model.qdot]  # views, so that changing them changes the state
@@ -80,7 +83,7 @@ def meet(instant: Instant, touching: list[int]) -> tuple[Instant, list[int]]:
             change, is_still = _bring_to_rest(instant, island, all_rates, is_still)
             qdot[island.coordinates] += change
             still += rows[is_still].tolist()
-    met = instant.at(after) if touching else instant
+    met = instant.at(after)
     if impulses:
         met = with_curved_constraints_met(met)
     if impulses and still:  # a hard blow leaves rounding errors that are large for a body at rest

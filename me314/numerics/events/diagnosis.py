@@ -30,6 +30,8 @@ SINGULAR_POSE = (
 def weightless(instant: Instant, threshold: float = SINGULAR_MASS) -> tuple[str, float]:
     """Name the coordinates of a motion that has no inertia, if any, and give its eigenvalue."""
     model, now = instant.model, instant.now
+    if _is_clearly_massive(now.mass, threshold):
+        return "", 1.0
     scale = np.sqrt(lightness(np.abs(now.mass.diagonal())))
     mass, free = now.mass * scale * scale[:, None], None
     if model.rows.constraints:
@@ -46,6 +48,13 @@ def weightless(instant: Instant, threshold: float = SINGULAR_MASS) -> tuple[str,
     return listing(model.names[i] for i in moved), values[0]
 
 
+def _is_clearly_massive(mass: np.ndarray, threshold: float) -> bool:
+    """Tell whether every motion's inertia is above a share of the greatest. Mostly it is."""
+    lighter = mass.copy()
+    lighter.flat[:: len(mass) + 1] -= threshold * max(map(abs, mass.diagonal().tolist()))
+    return _is_positive_definite(lighter)
+
+
 def _is_positive_definite(matrix: np.ndarray) -> bool:
     """Cholesky's factor exists just then, and is far quicker to find than the eigenvalues."""
     return not lapack.dpotrf(matrix)[1]
@@ -59,8 +68,9 @@ def inertia_faults(instant: Instant, when: str) -> Iterator[str]:
         for i in (masses < 0).nonzero()[0]:
             body = bodies[i]
             yield f"body {body.name or i} has a negative mass, {body.mass} = {masses[i]:g}"
-    is_broken = ~np.isfinite(now.force) | ~np.isfinite(now.mass).all(axis=1)
-    if is_broken.any() or not np.isfinite(now.gradient[span(model.rows.constraints)]).all():
+    constraints = now.gradient[span(model.rows.constraints)]
+    if not np.isfinite(np.concatenate([now.force[None], now.mass, constraints])).all():
+        is_broken = ~np.isfinite(now.force) | ~np.isfinite(now.mass).all(axis=1)
         where = [model.names[i] for i in np.flatnonzero(is_broken)] or ["the constraints"]
         yield (
             f"the equations for {listing(where)} are not finite (NaN) {when}: look for a "

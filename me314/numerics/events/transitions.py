@@ -34,6 +34,8 @@ MOST_CORNERS = 64
 
 def begin(start: Instant) -> Instant:
     """Return the first instant of a run. What already rests or sticks there is no event."""
+    if not start.model.rows.count:
+        return start
     first = go_on(start, start.mode)
     return replace(
         first, events=tuple(event for event in first.events if event.strike or event.kind == "note")

@@ -97,7 +97,7 @@ class Record:
 
 def interpolate(steps: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the state at each time, and the number of the step that it lies in."""
-    index = np.maximum(np.searchsorted(steps[:, 0, 0], times, side="right") - 1, 0)
+    index = steps[1:, 0, 0].searchsorted(times, side="right")
     chosen = steps.take(index, axis=0)
     lengths = chosen[:, 1, 0]
     x = np.divide(times - chosen[:, 0, 0], lengths, out=np.zeros(len(times)), where=lengths > 0)
