@@ -13,13 +13,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.measure import PATIENCE, Measurement, in_fresh_process, measure, table
+from benchmarks.measure import PATIENCE, Measurement, in_fresh_process, measure, table, timed
 
 LINKS = (2, 3, 4, 6, 9, 10, 20)
 EXAMPLES = ("jack_in_a_box", "spatial_pendulum", "five_bar")
 #: Errors are taken against our own run at this tolerance; the peers' small errors vouch for it.
 TIGHT = 3e-14
 OTHERS = {"student_chain": "solve, RK4", "lagrange_chain": "LagrangesMethod", "pydy_chain": "PyDy"}
+#: Beside heyoka: each contender's time is the best run of a turn, and the median of the turns.
+TURNS, RUNS_IN_TURN = 100, 5
 TOO_SLOW = f"over {PATIENCE}"
 
 
@@ -128,6 +130,20 @@ def _other_peers(chains: dict[int, Comparison]) -> Iterator[list[Any]]:
             yield [title, links, *_cells(run, chains[links].exact).values()]
 
 
+def _beside_heyoka(links: int) -> list[Any]:
+    """Time us and heyoka's two forms in turns, as their warm runs are too short to time apart."""
+    from benchmarks import ours, with_heyoka
+
+    solvers = [ours.chain(links), with_heyoka.derived_chain(links), with_heyoka.chain(links)]
+    first, *others = (solve(1.0) for solve in solvers)
+    assert np.allclose(others, first, atol=1e-7)
+    factors = 1 + 1e-6 * np.arange(RUNS_IN_TURN)
+    turns = [[min(timed(solve, x)[0] for x in factors) for solve in solvers] for _ in range(TURNS)]
+    mine, derived, reduced = 1000 * np.median(turns, axis=0)
+    times = [f"{x:.3g}" for x in (mine, derived, reduced)]
+    return [links, *times, f"{mine / derived:.2f}", f"{mine / reduced:.2f}"]
+
+
 def _imports() -> list[str]:
     seconds: dict[str, list[float]] = {"me314": [], "numpy, sympy": []}
     for _ in range(15):
@@ -151,6 +167,12 @@ def main() -> None:
         ([*x.cells("warm"), *x.ratios("warm"), *x.engine_ratios()] for x in systems),
     )
     table(["Largest error", *names], (x.cells("error") for x in systems))
+    if find_spec("heyoka"):
+        forms = ["heyoka, from the Lagrangian", "heyoka, reduced by hand"]
+        table(
+            ["Links", "me314 (ms)", *forms, "me314 / the first", "me314 / the second"],
+            (in_fresh_process(_beside_heyoka, links) for links in LINKS[:3]),
+        )
     megabytes = {x.name: f"{x.fast.memory / 1e6:.0f}" for x in chains.values()}
     table(["Peak memory (MB)", *megabytes], [["me314", *megabytes.values()]])
     table(["Peer", "Links", "Cold (s)", "Warm (ms)", "Largest error"], _other_peers(chains))

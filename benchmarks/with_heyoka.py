@@ -1,4 +1,6 @@
-"""The chains in heyoka, which compiles a Taylor series method. It is given the equations."""
+"""The chains in heyoka, which compiles a Taylor series method."""
+
+from typing import Any
 
 import heyoka as hy
 import numpy as np
@@ -22,13 +24,38 @@ def chain(links: int) -> Solver:
     samples = problems.times(problems.chain_end(links))
 
     def solve(factor: float) -> np.ndarray:
-        integrator.time = 0.0
-        integrator.state[:] = start
-        integrator.pars[0] = factor * problems.GRAVITY
-        states = integrator.propagate_grid(samples)[-1]
+        states = _run(integrator, start, factor, samples)
         return np.diff(states[:, :links], axis=1, prepend=0)
 
     return solve
+
+
+def derived_chain(links: int) -> Solver:
+    """Let it derive our own model: relative angles, and a parameter for each mass and length."""
+    q = [hy.expression(f"q{i}") for i in range(links)]
+    qdot = [hy.expression(f"qdot{i}") for i in range(links)]
+    angle = rate = vx = vy = height = L = hy.expression(0.0)
+    for i in range(links):
+        length, mass = hy.par[1 + i], hy.par[1 + links + i]
+        angle = angle + q[i]
+        rate = rate + qdot[i]
+        vx = vx + length * rate * hy.cos(angle)
+        vy = vy + length * rate * hy.sin(angle)
+        height = height - length * hy.cos(angle)
+        L = L + mass * (0.5 * (vx * vx + vy * vy) - hy.par[0] * height)
+    start = [*problems.chain_start(links), *np.zeros(links)]
+    ones = [1.0] * (1 + 2 * links)
+    equations = hy.lagrangian(L, q, qdot)
+    integrator = hy.taylor_adaptive(equations, start, tol=problems.TOLERANCE, pars=ones)
+    samples = problems.times(problems.chain_end(links))
+    return lambda factor: _run(integrator, start, factor, samples)[:, :links]
+
+
+def _run(integrator: Any, start: list, factor: float, samples: np.ndarray) -> np.ndarray:
+    integrator.time = 0.0
+    integrator.state[:] = start
+    integrator.pars[0] = factor * problems.GRAVITY
+    return integrator.propagate_grid(samples)[-1]
 
 
 def _accelerations(angles: list, rates: list) -> list:
