@@ -318,3 +318,11 @@ def test_a_second_order_filter_is_told_that_its_constraint_holds_an_acceleration
     filtered = md.euler_lagrange(x.diff(t) ** 2 / 2, [x, z], velocity_constraints=[law])
     with pytest.raises(md.ModelError, match="acceleration of z appears in a constraint"):
         md.simulate(filtered, [1, 0])
+
+
+@pytest.mark.parametrize(("field_speed", "is_steady"), [(3, True), (2, False)])
+def test_a_synchronous_motor_is_steady_only_in_step_with_its_field(field_speed, is_steady):
+    motor = md.euler_lagrange(v**2 / 2, [x], forces=[4 * sp.sin(field_speed * t - x) - v])
+    linear = md.linearize(motor, [-0.8], qdot=[3])
+    assert_allclose(linear.A, [[0, 1], [-np.sqrt(7), -1]], atol=1e-8)
+    assert (not linear.notes) == is_steady

@@ -49,6 +49,8 @@ FAR = 0.3
 NEGLIGIBLE = 1e-7
 #: A difference of two projections is only rounding if it is this small a share of them.
 LEFT_OVER = 1e-12
+#: A steady motion is looked at again once its fastest coordinate has moved this far.
+ONWARD = 1e-2
 #: An input that has a formula is a new parameter, whose name begins like this.
 ADDED_TO = "what is added to "
 AS_GIVEN = "To linearize about a state that is not steady, pass settle=False"
@@ -280,6 +282,19 @@ def _is_torn(instant: Instant) -> bool:
     return bool((np.abs(instant.now.rate[held]) > NEGLIGIBLE * reach).any())
 
 
+def _keeps_step_with_drive(instant: Instant) -> bool:
+    """Tell whether time makes up for the change of the pose, as in a synchronous motor."""
+    if not instant.model.changes_with_time:
+        return False
+    wait = ONWARD / np.abs(instant.qdot).max()
+    y = instant.y.copy()
+    y[0] += wait
+    y[instant.model.q] += wait * instant.qdot
+    later = instant.at(y)
+    is_finite = np.isfinite(_any_slopes(later, ()).qddot).all()
+    return bool(is_finite and not _differences([instant, later], ()).any())
+
+
 def _unsteady(instant: Instant, slopes: Slopes) -> list[str]:
     """Refuse rates that cannot stay as they are. Note those that can for only an instant."""
     rates = np.abs(instant.qdot)
@@ -287,7 +302,8 @@ def _unsteady(instant: Instant, slopes: Slopes) -> list[str]:
     size = pull * (1 + np.abs(instant.q).max()) + np.abs(slopes.by_qdot).max() * rates.max()
     if _is_torn(instant) or np.abs(slopes.qddot).max() > NEGLIGIBLE * size:
         raise ModelError(f"the constraints do not let these rates stay constant. {AS_GIVEN}")
-    if np.abs(slopes.by_q @ instant.qdot).max() > NEGLIGIBLE * pull * rates.max():
+    changes_with_pose = np.abs(slopes.by_q @ instant.qdot).max() > NEGLIGIBLE * pull * rates.max()
+    if changes_with_pose and not _keeps_step_with_drive(instant):
         return ["the forces change as this motion goes on, so A and B hold only at this instant"]
     return []
 
