@@ -529,3 +529,14 @@ def test_an_event_that_is_true_all_along_gets_a_note():
     stuck, ticking = (md.simulate(falling(), [0], [0], 1, {e: n}, events=sample) for n in (0, 0.1))
     assert '"sample" never fired' in stuck.notes[0]
     assert len(ticking.events) == 4 and not ticking.notes
+
+
+@pytest.mark.parametrize("method", [None, "Moreau"])
+def test_a_second_driven_speed_needs_the_first_released(method):
+    eom = particle(velocity_constraints=[xd - 1])
+    with pytest.raises(md.SimulationError, match='after "faster", no rates meet') as caught:
+        faster = md.When("faster", t > 1, engage=[xd - 2])
+        md.simulate(eom, [0, 0], [1, 0], 1.01, events=faster, method=method)
+    close(caught.value.time, 1, 3e-3)
+    faster = md.When("faster", t > 1, release=[xd - 1], engage=[xd - 2])
+    close(md.simulate(eom, [0, 0], [1, 0], 1.01, events=faster, method=method).qdot[-1, 0], 2, 1e-9)

@@ -225,6 +225,13 @@ def _plastic_impact(instant: Instant, name: str) -> Instant:
     no_impulse = np.zeros(len(now.force))
     jump = Mobility(now.mass, now.gradient[held]).response(no_impulse, -now.rate[held])
     after = with_curved_constraints_met(instant.with_qdot(instant.qdot + jump))
+    errors = (instant.errors + after.errors)[instant.model.qdot]
+    allowed = JUMP * np.abs(now.gradient[held]) @ errors + after.now.noise[held]
+    if (np.abs(after.now.rate[held]) > allowed).any():
+        raise Stop(
+            f'after "{name}", no rates meet all the constraints. What it engages may contradict '
+            "one that still holds; release that one in the same event"
+        )
     if (np.abs(jump) <= JUMP * instant.errors[instant.model.qdot]).all():
         return after
     return after.with_event("impact", name, Strike(instant.y, after.y, [], jump[:0], jump[:0]))
