@@ -97,3 +97,11 @@ def test_a_parameter_that_is_reset_may_start_as_a_formula_of_constants():
         progress=False,
     )
     close(swept.values, [0.4, 0.6], 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("law", "has_corner"), [(sp.Max(0, PD), True), (sp.Max(-1, PD), False), (PD + 9 * x**2, False)]
+)
+def test_a_cycle_on_the_edge_of_a_switch_gets_a_note(law, has_corner):
+    notes = cycle_of(F - x - xd, {F: law}).run.notes
+    assert any("edge of a switch" in note for note in notes) == has_corner

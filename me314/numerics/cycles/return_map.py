@@ -35,6 +35,9 @@ CARRIED = 1e-3
 WIDE_NUDGE = 0.1
 #: A smaller share of a measured direction is the noise of the slopes.
 STRAY = 1e-4
+#: A map has a corner if its slopes on the two sides differ by more than this, and if over this
+#: many times the distance that difference is the same, to this share.
+CORNER, FARTHER, SAME_BEND = 1e-4, 4, 0.1
 #: A motion has died out if its rates are this small a share of those in the first period.
 DIED_OUT = 1e-4
 
@@ -160,6 +163,24 @@ class ReturnMap:
         self.hands |= (self.shift != 0) & is_unmoved & (np.diag(across) > 1 - CARRIED)
         across[self.hands] = across[:, self.hands] = 0
         return across @ slope @ across
+
+    def has_corner(self, start: Instant) -> bool:
+        """Tell whether the map's slope differs on the two sides of a start.
+
+        Over a longer way, curvature seems larger and noise smaller. A corner stays the same.
+        """
+        direction = np.random.default_rng(0).normal(size=len(self.scale))
+        middle = point_of(self(self.stepped(start, 0 * direction)))
+
+        def bend(nudge: float) -> np.ndarray:
+            sides = [self(self.stepped(start, x * direction)) for x in (nudge, -nudge)]
+            return sum(point_of(side) - middle for side in sides) / (nudge * self.scale)
+
+        near = bend(NUDGE)
+        size = np.linalg.norm(near)
+        return bool(
+            size > CORNER and np.linalg.norm(bend(FARTHER * NUDGE) - near) < SAME_BEND * size
+        )
 
 
 def _first_period(

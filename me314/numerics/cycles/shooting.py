@@ -55,6 +55,10 @@ BEGINS_SINGULAR = (
     "a periodic motion was found, but its period would begin at a singular pose, or too near one "
     "for a run to start. Choose a section that is away from that pose"
 )
+ON_A_CORNER = (
+    "this motion is on the edge of a switch, so departures to its two sides grow at different "
+    "rates. The multipliers mix the two, and may not tell whether it is stable"
+)
 
 
 class Cycle(NamedTuple):
@@ -295,6 +299,9 @@ def _cycle(returns: ReturnMap, start: Instant, guess: Instant) -> Cycle:
     if (np.abs(multipliers - 1) < BLUR).any():
         note = "a multiplier is 1, so this is one of a family of periodic motions, not a lone cycle"
         lap = replace(lap, notes=[*lap.notes, note])
+    with suppress(Stop):
+        if returns.has_corner(start):
+            lap = replace(lap, notes=[*lap.notes, ON_A_CORNER])
     return Cycle(lap, multipliers, returns, start)
 
 
