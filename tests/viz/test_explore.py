@@ -182,6 +182,41 @@ def test_a_motion_is_drawn_until_it_is_too_large(growth, stops):
     assert md.animate(calm, reference=explorer.run, **look).scene.times[-1] < 2
 
 
+def test_the_note_on_a_blow_up_is_clear_of_plots_that_stand_alone():
+    (x,) = md.coordinates("x")
+    v = x.diff(md.t)
+    scene = md.animate(md.simulate(md.euler_lagrange(v**2 / 2, [x], [20 * v]), [0], [1], 5)).scene
+    note, *others = [mark for mark in scene.overlay if mark.kind == "text"]
+    assert "too large" in note.text
+    assert all(mark.points[0, 0, 1] > note.points[0, 0, 1] + note.size for mark in others)
+
+
+def test_what_a_function_prints_goes_with_its_picture(capsys):
+    def report(a=1.0):
+        print(f"\rworking\r<square> {a**2:g}")
+        return f"{1 / a}"
+
+    explorer = md.explore(report, sliders={"a": (0, 4)})
+    assert "&lt;square&gt; 1<" in explorer.to_html()
+    for a in (3, 0):  # The second fails.
+        explorer.sliders["a"].value = a
+        assert re.findall(r">&lt;square&gt; (\d+)<", explorer.to_html()) == [str(a**2)]
+    assert not capsys.readouterr().out
+    with pytest.raises(ZeroDivisionError):
+        md.explore(report, sliders={"a": (0, 4)}, params={"a": 0})
+    assert "<square> 0" in capsys.readouterr().out
+
+
+def test_the_notes_under_a_picture_are_those_of_its_own_run():
+    (x,) = md.coordinates("x")
+    held = md.euler_lagrange(x.diff(md.t) ** 2 / 2, [x], constraints=[x - sp.Symbol("a")])
+    explorer = md.explore(held, [1], [0], 1, params={"a": 1}, sliders={"a": (0, 2)})
+    explorer.sliders["a"].value = 1.5
+    assert "moved by 0.5 " in explorer.to_html()
+    explorer.sliders["a"].value = 1
+    assert "moved by" not in explorer.to_html()
+
+
 def test_a_function_may_return_a_plot_and_take_any_widget():
     p = pendulum()
     choice = ipywidgets.Dropdown(options=["energy", "rates"])

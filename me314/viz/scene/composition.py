@@ -19,6 +19,7 @@ from me314.viz.shapes.stage import Stage
 from me314.viz.tracks import Array
 
 INSET = 8  # pixels from a note to the side of the picture
+NOTE_HEIGHT = 18  # pixels that a note takes from plots that stand alone
 PADDING = 3  # pixels of paper round a note
 
 
@@ -49,6 +50,7 @@ def compose(
         rig.learn(stage)
     width, height = camera.width, camera.height
 
+    top = 0 if shapes else layout.heading  # of the plots
     notes = []
     title = label_of(look.title)
     if title:
@@ -61,7 +63,11 @@ def compose(
         notes.append(screen_text(warning, width - INSET, height - 25, "end"))
     if ends_early:
         reason = f"After t = {stage.times[-1]:.4g} s the motion is too large to draw"
-        notes.append(screen_text(reason, INSET, height - 39, "start"))
+        if shapes:
+            notes.append(screen_text(reason, INSET, height - 39, "start"))
+        else:
+            notes.append(screen_text(reason, INSET, top + 11, "start"))
+            top += NOTE_HEIGHT
     if is_cropped:
         advice = "Part of the motion is out of view: zoom out, or give limits="
         notes.append(screen_text(advice, INSET, layout.heading + 11, "start"))
@@ -73,7 +79,6 @@ def compose(
         right = width or layout.plots_width
         notes.append(screen_text(key, right - INSET, height - 11, "end"))
 
-    top = 0 if shapes else layout.heading
     area = Area(width, top, layout.plots_width, height - top)
     reference_run = None if reference is None else reference.run
     plots, time_axes = draw_panels(panels, area, stage.times, stage.run, reference_run)

@@ -131,7 +131,6 @@ class Dials:
             params=chosen["params"],
             contacts=[_with_restitution(c, chosen["restitution"]) for c in self.contacts],
             events=self.events,
-            progress=False,
             **solver,
         )
 

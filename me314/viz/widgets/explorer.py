@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import io
 import sys
 import time
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
@@ -38,6 +40,7 @@ class View:
     html: str = ""
     run: Trajectory | None = None
     error: Exception | None = None
+    printed: str = ""  # while it was being made
 
 
 def as_view(result: Any) -> View:
@@ -70,6 +73,13 @@ def _alert(error: Exception | None) -> str:
         message = str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
     style = "border-left:4px solid #d55e00;padding:4px 10px;white-space:pre-wrap;word-break:normal"
     return f'<pre role="alert" style="{style}">{escape(message)}</pre>'
+
+
+def _printout(printed: str) -> str:
+    """Show printed text, without the lines of progress that have been written over."""
+    text = "\n".join(line.rpartition("\r")[2] for line in printed.split("\n")).rstrip()
+    style = "max-height:20em;overflow:auto;white-space:pre-wrap;word-break:normal"
+    return f'<pre style="{style}">{escape(text)}</pre>' if text else ""
 
 
 def _loop_for_later() -> asyncio.AbstractEventLoop | None:
@@ -138,10 +148,17 @@ class Explorer:
         return self._html(self._payload())
 
     def _attempt(self, forgiven: type[Exception]) -> View:
+        """Draw, and keep what is printed with the picture. In the cell it would go stale."""
+        printed = io.StringIO()
         try:
-            return self._draw(self.values)
+            with redirect_stdout(printed):
+                view = self._draw(self.values)
         except forgiven as error:
-            return View(error=error)
+            view = View(error=error)
+        except BaseException:
+            print(printed.getvalue(), end="")  # It may help to find the fault.
+            raise
+        return replace(view, printed=printed.getvalue())
 
     def _current(self) -> View:
         if (values := self.values) != self._drawn:
@@ -173,7 +190,8 @@ class Explorer:
             readings.append(f"{label_on(self.sliders[name])} = {html_label(str(shown))}")
         caption = ", ".join(readings)
         style = "font-size:90%;opacity:0.8"
-        return f'{self._view.html}<div class="me314-values" style="{style}">{caption}</div>'
+        values = f'<div class="me314-values" style="{style}">{caption}</div>'
+        return self._view.html + values + _printout(self._view.printed)
 
     def _changed(self, change: dict[str, Any]) -> None:
         """Draw soon, with the values as they are by then: those passed on the way are dropped."""
