@@ -249,6 +249,14 @@ def parallelogram():
     return md.euler_lagrange(L, [x, coupler, rocker], forces=[k, 0, 0], constraints=ties)
 
 
+@pytest.mark.parametrize("rtol", [1e-12, 1e-13])
+@pytest.mark.parametrize("angle", [0.06, 0.1, 0.2])
+def test_a_tight_tolerance_passes_a_singular_pose_at_which_the_angles_are_zero(angle, rtol):
+    run = md.simulate(parallelogram(), [angle, 0, angle], [-3, 0, -3], 0.15, {k: 0}, rtol=rtol)
+    rate = -np.sqrt(9 + 4 * (np.sin(angle) - np.sin(run.q[-1, 0])))
+    close(run.qdot[-1], [rate, 0, rate], 1e-8)
+
+
 @pytest.mark.parametrize("speed", [0, -1, -2.3])
 def test_a_run_that_ends_at_a_singular_pose_keeps_its_rates(speed):
     start, flat = ([1, 0, 1], [speed, 0, speed]), md.When("flat", x < 0, stop=True)

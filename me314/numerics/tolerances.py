@@ -45,6 +45,8 @@ SHORTEST_BRIDGE = 1e-5
 AT_THE_POSE = 1e-6
 #: The motion before the pose is smooth if a polynomial fits it within this many tolerances.
 BRIDGE_FIT = 100
+#: The constraints' rounding excuses a misfit of at most this share, as the usual ``rtol`` does.
+MOST_BRIDGE_ROUNDING = 1e-8
 #: SciPy's solvers drift from the constraints, and are less accurate between their steps.
 ROUGH_BRIDGE_FIT = 1e4
 #: Two branches cross if they miss each other by less than this. Scales with the coordinates.

@@ -23,8 +23,10 @@ from me314.numerics.stepping.record import Record, interpolate
 from me314.numerics.subspaces import unit_rows
 from me314.numerics.tolerances import (
     AT_THE_POSE,
+    MOST_BRIDGE_ROUNDING,
     NEARLY_SINGULAR,
     ROUNDED,
+    ROUNDING,
     SHORTEST_BRIDGE,
     TINY,
     TRULY_SINGULAR,
@@ -143,8 +145,7 @@ def _bridge_to(
         x = 1 + 2 * (past[:, 0] - near.t) / window
     series = chebyshev.chebfit(x, past - near.y, DEGREE)
     misfit = np.abs(chebyshev.chebval(x, series).T + near.y - past)
-    # However tight the tolerance, so near the pose the rounding of the coordinates is magnified.
-    rounding = np.spacing(np.abs(near.q).max()) / NEARLY_SINGULAR**2
+    rounding = _magnified_rounding(near, time_left=margin / fall)
     for part in (model.q, model.qdot):
         size = np.abs(past[:, part]).max() + accuracy.unit[part].max()
         if misfit[:, part].max() > max(fit * accuracy.rtol, rounding) * size:
@@ -161,6 +162,19 @@ def _bridge_to(
         return None
     length = min(pose_time + beyond, accuracy.t_end) - near.t
     return _step_through(ahead(near.t + length * FIT_NODES), near.y, length)
+
+
+def _magnified_rounding(near: Instant, time_left: float) -> float:
+    """Return the share of the state that rounding spoils so near the pose, at any tolerance.
+
+    The coordinates are rounded. So are the constraints' terms, such as the cosine of a small
+    angle, and that error grows as the inverse square of the distance to the pose.
+    """
+    size, unit = np.abs(near.q).max(), near.system.accuracy.unit[near.model.q].max()
+    of_coordinates = np.spacing(size) / NEARLY_SINGULAR**2
+    distance = np.abs(near.qdot).max() * time_left
+    of_terms = ROUNDING * unit**2 / (distance**2 + TINY)
+    return float(max(of_coordinates, min(of_terms, MOST_BRIDGE_ROUNDING)))
 
 
 def _at_steady_speed(states: np.ndarray, near: Instant) -> np.ndarray:
