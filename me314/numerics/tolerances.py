@@ -203,6 +203,8 @@ MIDPOINT_TOLERANCE = 1e-14
 HUGE = 1e12
 #: A rate that has grown by this factor since the start is blowing up.
 BLOW_UP = 1e3
+#: Rounding a time can defeat the tolerance once the time is this many times the run's length.
+LATE_START = 1e6
 #: The product of the solver's pivots may be zero if it is this far below its best.
 VANISHING_PIVOTS = 1e-8
 #: The lowest point of that product is found to this share of two steps.

@@ -228,3 +228,10 @@ def test_a_flat_parallelogram_is_called_singular():
     pin = md.Pin(rocker, md.world.translate(2, 0))
     with pytest.raises(md.ModelError, match="at a singular pose"):
         md.simulate(md.project(bodies, [x, y, z], [], [pin], independent=[x]), [0, 0, 3.1])
+
+
+def test_time_stamps_too_large_to_step_are_not_blamed_on_a_force():
+    times = 1.7e9 + np.arange(6.0)
+    measured = pushed(md.spline(times, [0, 1, 0, 2, 1, 0], t))
+    with pytest.raises(md.SimulationError, match="Count time from the start"):
+        md.simulate(measured, [0], [0], times[-1], t_start=times[0])

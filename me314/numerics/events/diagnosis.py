@@ -14,6 +14,7 @@ from me314.numerics.subspaces import free_motions, lightness, unit_rows
 from me314.numerics.tolerances import (
     BLOW_UP,
     HUGE,
+    LATE_START,
     NEARLY_SINGULAR_MASS,
     RANK_LOST,
     SINGULAR_MASS,
@@ -135,6 +136,13 @@ def why_stuck(instant: Instant, start: Instant, saw_nan: bool) -> str:
         return (
             f"the motion blows up: the rate of {name} has grown to {fastest:.3g}. Look for a wrong "
             "sign in a force or a damper, or a force that becomes infinite"
+        )
+    accuracy = instant.system.accuracy
+    if abs(instant.t) > LATE_START * (accuracy.t_end - accuracy.t_start):
+        return (
+            "the step size has shrunk to the rounding of so large a time, which is "
+            f"{np.spacing(abs(instant.t)):.1g}. Count time from the start of the run: subtract "
+            "that from t_start, t_end and the times of any data"
         )
     return (
         "the step size has shrunk to nothing: a force is infinite here, or chatters as friction "
