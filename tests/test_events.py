@@ -15,6 +15,16 @@ STRING = x**2 + y**2 - 1
 k, e = sp.symbols("k e")
 
 
+def test_two_cars_that_couple_do_not_stir_a_third():
+    (z,) = md.coordinates("z")
+    cars = md.euler_lagrange((xd**2 + yd**2) / 2 + z.diff(t) ** 2, [x, y, z])
+    couple = md.When("couple", z < 2, engage=[z - y - 1])
+    run = md.simulate(cars, [0, 1, 5], [0, 0, -3], 3, events=[couple])
+    close(run.qdot[-1], [0, -2, -2], 1e-12)
+    assert not run[xd].any()
+    assert run.audit().ok
+
+
 def test_a_pendulum_whose_string_is_cut_flies_in_a_parabola():
     events = [md.When("cut", x > 0.6, release=[STRING]), md.When("lands", y < -3, stop=True)]
     run = md.simulate(particle(constraints=[STRING]), [-1, 0], None, 10, events=events)

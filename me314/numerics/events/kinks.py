@@ -48,7 +48,7 @@ def carry_momentum(new: Instant, before: Mode) -> Instant:
     switches = reshaping(new, before)
     if not switches:
         return new
-    model, now = new.model, new.now
+    model = new.model
     old = new.with_mode(replace(new.mode, levels=before.levels, stuck=before.stuck))
     name = ", ".join(model.switch_names[i] for i in switches)
     _check_continuous(old, new, name)
@@ -56,9 +56,7 @@ def carry_momentum(new: Instant, before: Mode) -> Instant:
         impulse = _impulse_on_bodies(old, new)
     else:
         impulse = _impulse_from_lagrangian(old, new, switches, name)
-    held = span(model.rows.constraints)
-    jump = Mobility(now.mass, now.gradient[held]).response(impulse, -now.rate[held])
-    jump[~_may_jump(new, impulse)] = 0  # or rounding would stir an unrelated body
+    jump = plastic_jump(new, impulse)
     after = with_curved_constraints_met(new.with_qdot(new.qdot + jump))
     # A bead that leaves a ramp for a flat track keeps its rate, but not its energy.
     old_energy, new_energy = (x.qdot @ x.now.mass @ x.qdot for x in (old, after))
@@ -68,6 +66,14 @@ def carry_momentum(new: Instant, before: Mode) -> Instant:
     return after.with_event(
         "impact", f"the corner at {name}", Strike(new.y, after.y, [], jump[:0], jump[:0])
     )
+
+
+def plastic_jump(instant: Instant, impulse: np.ndarray) -> np.ndarray:
+    """Return the change of the rates under an impulse, such that the constraints hold after it."""
+    now, held = instant.now, span(instant.model.rows.constraints)
+    jump = Mobility(now.mass, now.gradient[held]).response(impulse, -now.rate[held])
+    jump[~_may_jump(instant, impulse)] = 0  # or rounding would stir an unrelated body
+    return jump
 
 
 def _may_jump(instant: Instant, impulse: np.ndarray) -> np.ndarray:

@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from me314.numerics.contact.mobility import Mobility
 from me314.numerics.contact.striking import lifted_out
 from me314.numerics.events.diagnosis import inertia_faults
+from me314.numerics.events.kinks import plastic_jump
 from me314.numerics.events.switching import (
     check_data,
     follow_rates,
@@ -222,8 +222,7 @@ def _check_positions(instant: Instant, subject: str) -> None:
 def _plastic_impact(instant: Instant, name: str) -> Instant:
     """Change the rates to the nearest that the constraints allow."""
     now, held = instant.now, span(instant.model.rows.constraints)
-    no_impulse = np.zeros(len(now.force))
-    jump = Mobility(now.mass, now.gradient[held]).response(no_impulse, -now.rate[held])
+    jump = plastic_jump(instant, impulse=np.zeros(len(now.force)))
     after = with_curved_constraints_met(instant.with_qdot(instant.qdot + jump))
     errors = (instant.errors + after.errors)[instant.model.qdot]
     allowed = JUMP * np.abs(now.gradient[held]) @ errors + after.now.noise[held]
