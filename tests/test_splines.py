@@ -104,6 +104,22 @@ def test_nothing_is_read_from_beyond_the_data():
             attempt()
 
 
+def test_a_track_needs_data_only_while_it_holds():
+    near, far = np.linspace(0, 1, 4), np.linspace(1, 2, 4)
+    curve, ramp = y - md.spline(near, near**2 / 2, x), y - md.spline(far, far - 0.5, x)
+    events = [
+        md.When("ramp", x >= 1, release=[curve], engage=[ramp]),
+        md.When("jump", x >= 2, release=[ramp]),
+        md.When("top", yd < 0, stop=True),
+    ]
+    run = md.simulate(particle(constraints=[curve]), [0, 0], [8, 0], 5, events=events)
+    climb_squared = (8**2 - 2 * G * 1.5) / 2  # it leaves at 45 degrees
+    close(run.q[-1], [2 + climb_squared / G, 1.5 + climb_squared / (2 * G)], 1e-8)
+    assert run.audit().ok
+    with pytest.raises(md.SimulationError, match="leaves the range"):
+        md.simulate(particle(constraints=[curve]), [0, 0], [8, 0], 5, events=events[:1])
+
+
 def test_a_run_may_pass_the_end_of_data_that_it_no_longer_needs():
     push = sp.Piecewise((md.spline([0, 1], [0, 2], t), t < 1), (0, True))
     run = md.simulate(slider(push), [0], [0], 3)

@@ -14,7 +14,8 @@ from sympy.logic.boolalg import Boolean
 
 from me314.errors import ModelError
 from me314.expressions.display import brief
-from me314.expressions.symbolic import identity, replace, variables_in
+from me314.expressions.splines import Spline
+from me314.expressions.symbolic import identity, nodes, replace, variables_in
 
 if TYPE_CHECKING:
     from me314.equations import Equations
@@ -57,9 +58,7 @@ class Constraints:
 
         def scaled(i: int) -> sp.Expr:
             zero = self._zeros[i]
-            if _holds(i) not in changed:
-                return zero
-            return sp.Mul(sp.Symbol(_holds(i)), zero, evaluate=False)
+            return _while_it_holds(zero, sp.Symbol(_holds(i))) if _holds(i) in changed else zero
 
         on_rates = list(range(len(equations.constraints), len(own)))
         on_rates += [i for i in numbers[len(own) :] if _has_rates(self._zeros[i])]
@@ -98,6 +97,13 @@ class Constraints:
 
 def _holds(number: int) -> str:
     return f"constraint {number} holds"
+
+
+def _while_it_holds(zero: sp.Expr, holds: sp.Symbol) -> sp.Expr:
+    """Multiply a constraint by its parameter. A spline needs no data in a branch not taken."""
+    if any(isinstance(node, Spline) for node in nodes([zero])):
+        return sp.Piecewise((zero, holds > 0), (0, True), evaluate=False)
+    return sp.Mul(holds, zero, evaluate=False)
 
 
 def _has_rates(zero: sp.Expr) -> bool:
