@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import me314 as md
+from me314.viz.marks import GRID
 from me314.viz.render import raster
 from tests.viz.systems import marks, on_screen
 
@@ -71,6 +72,18 @@ def test_an_endless_wall_covers_its_grid_and_lies_under_the_whole_motion():
     assert_allclose(grid[:, 2], -3)
     assert (floor.min(axis=0) < run.q.min(axis=0) - 0.1)[:2].all()
     assert (floor.max(axis=0) > run.q.max(axis=0) + 0.1)[:2].all()
+
+
+def test_the_grid_lies_under_a_machine_and_not_under_what_it_throws():
+    (angle,) = md.coordinates("angle")
+    arm = md.Body(md.world.rotate(angle, "y").translate(-1, 0), 1)
+    equations = md.virtual_work([arm, ball], [angle, *q], [md.Gravity((0, 0, 9.81))])
+    animation = md.animate(md.simulate(equations, [0, -1, 0, 0], [0, 20, 5, -10], 4))
+    (grid,) = (mark for mark in animation.scene.marks if mark.layer == GRID)
+    camera = animation.scene.camera
+    pixels = camera.project(grid.placed)[0, :, :2]
+    assert ((pixels > 0) & (pixels < (camera.width, camera.height))).all()
+    assert_allclose(grid.placed[0, :, 2], 1, atol=0.2)  # where the arm hangs lowest
 
 
 @pytest.mark.parametrize(("depth", "view"), [(0.5, None), (0, (30, 20))])

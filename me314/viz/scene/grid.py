@@ -27,14 +27,14 @@ def plane_grid(camera: Camera) -> tuple[Mark, float]:
     return _lines(low, high, step, np.eye(3), level=0), step
 
 
-def floor_grid(marks: list[Mark], up: str, scale: float) -> tuple[Mark, float]:
-    """Return a level grid on the floor, or else just under everything; and its step."""
+def floor_grid(marks: list[Mark], near: list[Mark], up: str, scale: float) -> tuple[Mark, float]:
+    """Return a level grid on the floor, or else just under the ``near`` marks; and its step."""
     plane = UPRIGHT[up][[0, 2, 1]]  # two level directions, and then up
     if floors := [mark for mark in marks if _is_floor(mark, plane[2])]:
         low, high = min((bounds([floor], None, plane) for floor in floors), key=lambda x: x[0, 2])
         step = _step((high - low)[:2], 1.4 * scale)
         return _lines(low, high, step, plane, level=low[2]), step
-    box = bounds(marks, None, plane)
+    box = bounds(near, None, plane)
     middle = box.mean(axis=0)[:2]
     half = np.maximum(0.4 * (box[1] - box[0])[:2], 110 / scale)
     step = _step(2 * half, 1.4 * scale)

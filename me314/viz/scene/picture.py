@@ -54,6 +54,14 @@ class _Aim(NamedTuple):
         box = bounds(marks, self.follow, self.axes, pixel)
         return box if self.window is None else box.clip(*self.window)
 
+    def near(self, marks: list[Mark]) -> list[Mark]:
+        """Return the marks that never leave the window: a machine, without what it throws."""
+        if self.window is None:
+            return marks
+        axes = self.axes
+        boxes = [(mark, bounds([mark], None, axes)) for mark in marks]
+        return [mark for mark, box in boxes if np.array_equal(box, box.clip(*self.window))]
+
     def reach(self, box: Array) -> float:
         travel = 0.0 if self.follow is None else np.abs(self.follow).max()
         return np.abs(box).max() + travel
@@ -143,7 +151,7 @@ class Sitting:
         has_grid = self.look.grid and bool(marks)
         grid_step = 0.0
         if has_grid and aim.view is not None:
-            floor, grid_step = floor_grid(marks, aim.up, 1 / pixel)
+            floor, grid_step = floor_grid(marks, aim.near(marks), aim.up, 1 / pixel)
             marks = [floor, *shadows(marks, floor, 1 / pixel), *marks]
         box = aim.box(marks, pixel)
         scale = layout.scale(box)
