@@ -216,6 +216,13 @@ def test_a_wavy_track_has_a_cycle_once_its_coordinate_is_wrapped():
     close(cycle.multipliers, [np.exp(-cycle.period)], 1e-6)
 
 
+def test_a_coordinate_that_alone_advances_is_named_with_the_way_to_wrap_it():
+    wave = sp.sin(2 * sp.pi * x / 5)
+    bead = md.euler_lagrange(xd**2 / 2, [x], forces=[5 - xd + wave])
+    with pytest.raises(md.ModelError, match=r"Only x advances.*reset=\{x: x - length\}"):
+        md.limit_cycle(bead, [1], [5], section=wave > 0, rtol=1e-6)
+
+
 def test_a_sampling_clock_keeps_step_with_the_drive():
     push, due, h = *sp.symbols("push due"), 0.25
     mass = md.euler_lagrange(xd**2 / 2, [x], [push + sp.sin(2 * sp.pi * t)])

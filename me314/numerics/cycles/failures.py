@@ -12,6 +12,7 @@ from me314.numerics.cycles.points import flags_of
 from me314.numerics.cycles.return_map import ReturnMap
 from me314.numerics.cycles.section import NoCycle
 from me314.numerics.model.instant import Instant
+from me314.numerics.model.model import Model
 from me314.numerics.stop import Stop
 
 #: A multiplier is measured to about this. Nearer than that to 0 or to 1, it is taken to be so.
@@ -52,11 +53,23 @@ def why_no_cycle(returns: ReturnMap, motion: list[Instant]) -> NoCycle:
     if all(later > GROWING * earlier for earlier, later in pairwise(sizes)):
         return NoCycle(GROWS)
     if np.linalg.norm(np.ptp(parts[-1], axis=0)) < STEADY * sizes[-1]:
-        return NoCycle(RAMPS)
+        return NoCycle(RAMPS + _advice_to_wrap(motion[-1].model, parts[-1][-1]))
     with suppress(Stop):
         if (np.abs(np.linalg.eigvals(returns.slope(motion[-1])) - 1) < BLUR).any():
             return NoCycle(NEAR_ONE)
     return NoCycle(NO_REPEAT)
+
+
+def _advice_to_wrap(model: Model, misfit: np.ndarray) -> str:
+    """Return what to try if one coordinate advances in each period, and all else repeats."""
+    advancing = np.flatnonzero(np.abs(misfit) > STEADY * np.abs(misfit).max()) - model.q.start
+    if len(advancing) != 1 or not 0 <= advancing[0] < len(model.names):
+        return ""
+    name = model.names[advancing[0]]
+    return (
+        f". Only {name} advances. If the machine is the same after some length of {name}, wrap "
+        f'it at the section: md.When("lap", {name} > length, reset={{{name}: {name} - length}})'
+    )
 
 
 def _check_longer_period(returns: ReturnMap, motion: list[Instant]) -> None:
