@@ -11,6 +11,8 @@ from me314.numerics.model import kernel
 from tests.systems import G, falling, particle, slider, t, theta, x, xd, y, yd
 
 FLOOR = md.Contact("floor", y, 0.5)
+#: With a contact in the model, switches of time are searched for, and have no timetable.
+FAR_WALL = md.Contact("far wall", 100 - x)
 
 
 def bouncing():
@@ -28,7 +30,7 @@ def lifted():
 
 
 def pulsed():
-    return md.simulate(slider(md.pulse(1, 0.5)), [0], [0], 2)
+    return md.simulate(slider(md.pulse(1, 0.5)), [0], [0], 2, contacts=FAR_WALL)
 
 
 def pushed_free():
@@ -89,7 +91,7 @@ def test_a_wrong_force_on_a_light_body_is_flagged_beside_a_heavy_one(monkeypatch
     eom = md.euler_lagrange((xd**2 + 1e-9 * yd**2) / 2 - x**2, [x, y], [0, 1e-9 * sp.sign(1 - t)])
     with monkeypatch.context() as planted:
         planted.setattr(search.Search, "first_crossing", lambda self: None)
-        run = md.simulate(eom, [1, 0], None, 2)
+        run = md.simulate(eom, [1, 0], None, 2, contacts=FAR_WALL)
     assert "p_y does not follow its forces" in str(run.audit())
 
 
