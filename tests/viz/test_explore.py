@@ -183,7 +183,7 @@ def test_a_motion_is_drawn_until_it_is_too_large(growth, stops):
 
 
 def test_the_note_on_a_blow_up_is_clear_of_plots_that_stand_alone():
-    (x,) = md.coordinates("x")
+    (x,) = md.coordinates("runaway")  # With a usual name, another test's bodies may be sketched.
     v = x.diff(md.t)
     scene = md.animate(md.simulate(md.euler_lagrange(v**2 / 2, [x], [20 * v]), [0], [1], 5)).scene
     note, *others = [mark for mark in scene.overlay if mark.kind == "text"]
