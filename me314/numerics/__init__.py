@@ -1,6 +1,6 @@
 """From SymPy to numbers. Only this package knows CasADi, and this file is its only door.
 
-- To run: ``run``, with its ``Options``, gives a ``Solution``.
+- To run: ``run``, with its ``Options``, gives a ``Solution``. Sliders do it in ``repeated_runs``.
 - To evaluate expressions at many states: ``evaluator``, or ``Evaluator`` for a derivation.
 - To find a periodic motion: ``find_cycle``, from a ``guessed_instant`` and a ``Section``.
 - To check a run: ``keep_ledger``.
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from me314.numerics.running import FEWEST_STEPS, Options, run
     from me314.numerics.solution import Forces, Solution
     from me314.numerics.statics import separate_parts
+    from me314.numerics.stepping.program import repeated_runs
     from me314.numerics.subspaces import free_motions
 
 _HOMES = {
@@ -64,6 +65,7 @@ _HOMES = {
     "Forces": "solution",
     "Solution": "solution",
     "separate_parts": "statics",
+    "repeated_runs": "stepping.program",
     "free_motions": "subspaces",
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from html import escape
 from itertools import groupby
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from me314.expressions.symbolic import entries, tree_size
 
 LONGEST_FORMULA = 24  # nodes; a bigger expression cannot be read in a legend
 LONGEST_LABEL = 200  # characters
+LABELS_KEPT = 256  # once read: a slider shows the same ones at every move
 
 _SIGNS = {
     "cdot": "·", "times": "×", "ell": "ℓ", "infty": "∞", "circ": "°", "pm": "±", "partial": "∂",
@@ -74,6 +76,7 @@ def pieces(label: str) -> list[Piece]:
     return [Piece("".join(piece.text for piece in run), *style) for style, run in alike]
 
 
+@lru_cache(maxsize=LABELS_KEPT)
 def plain(label: str) -> str:
     r"""Return a label as bare Unicode.
 
@@ -109,6 +112,7 @@ def html_label(label: object) -> str:
     return "".join(parts)
 
 
+@lru_cache(maxsize=LABELS_KEPT)
 def text_width(label: str, size: float) -> float:
     """Estimate a label's width in pixels."""
     return sum(len(text) * size * (0.42 if level else 0.56) for text, level, _ in pieces(label))

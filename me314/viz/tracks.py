@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,8 @@ Array: TypeAlias = NDArray[Any]
 STEP_ROUNDING = 1e-9
 #: A first choice of rows aims at this share of the tolerance, so that few spans need mending.
 AIM = 0.7
+#: New tracks keep each number's history together in memory. NumPy is then several times quicker.
+BY_TIME: Final = "F"
 X, Y, Z = np.eye(3)
 
 
@@ -28,7 +30,7 @@ def squeeze(track: Array) -> Array:
 
 def stack(*points: Array) -> Array:
     """Join tracks of one point each into one track of several points."""
-    joined = np.empty((max(map(len, points)), len(points), *points[0].shape[1:]))
+    joined = np.empty((max(map(len, points)), len(points), *points[0].shape[1:]), order=BY_TIME)
     for column, point in enumerate(points):
         joined[:, column] = point
     return joined
@@ -48,7 +50,7 @@ def in_space(points: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     """Return the cross products. NumPy's own is slow to start, which tells on short tracks."""
-    products = np.empty(np.broadcast(a, b).shape)
+    products = np.empty(np.broadcast(a, b).shape, order=BY_TIME)
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         products[..., i] = a[..., j] * b[..., k] - a[..., k] * b[..., j]
     return products
@@ -56,7 +58,7 @@ def cross(a: Array, b: Array) -> Array:
 
 def lengths_of(vectors: Array) -> Array:
     """Return the length of each vector."""
-    return np.sqrt((vectors * vectors) @ np.ones(vectors.shape[-1]))
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
 
 
 def spread_rows(length: int, most: int) -> Array:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import struct
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -155,12 +156,23 @@ class _Function(NamedTuple):
     address: int
 
 
+@cache
+def _features() -> str:
+    """Return what this processor can do, such as work on four numbers at once."""
+    import llvmlite.binding as llvm
+
+    try:
+        return llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on every system
+        return ""
+
+
 def _engine(text: str, effort: int = 0) -> ExecutionEngine:
-    """Compile an LLVM module."""
+    """Compile an LLVM module. More effort makes quicker code, which rounds just the same."""
     import llvmlite.binding as llvm
 
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    machine = target.create_target_machine(opt=effort, jit=True)
+    machine = target.create_target_machine(features=_features(), opt=effort, jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
     engine.finalize_object()
     return engine
@@ -241,13 +253,16 @@ def _row(array: np.ndarray, i: int) -> int:
     return array.ctypes.data + (i * array.strides[0] if array.ndim == 2 else 0)
 
 
-_COMPILED: weakref.WeakKeyDictionary[Routine, _Function] = weakref.WeakKeyDictionary()
+#: By the effort spent on them.
+_COMPILED: defaultdict[int, weakref.WeakKeyDictionary[Routine, _Function]] = defaultdict(
+    weakref.WeakKeyDictionary
+)
 
 
-def _compile_routines(lines: Sequence[Native]) -> bool:
+def _compile_routines(lines: Sequence[Native], effort: int) -> bool:
     """Compile the routines that are new, and tell whether that worked. One module is quickest."""
     routines = {line.routine for line in lines if isinstance(line, Call)}
-    new = {f"routine{i}": x for i, x in enumerate(routines) if x not in _COMPILED}
+    new = {f"routine{i}": x for i, x in enumerate(routines) if x not in _COMPILED[effort]}
     texts = [_DECLARATIONS]
     for name, routine in new.items():
         text = _translate(routine.function, name)
@@ -255,15 +270,16 @@ def _compile_routines(lines: Sequence[Native]) -> bool:
             return False
         texts.append(text)
     if new:
-        engine = _engine("\n".join(texts))
+        engine = _engine("\n".join(texts), effort)
         for name, routine in new.items():
-            _COMPILED.setdefault(routine, _Function(engine, engine.get_function_address(name)))
+            code = _Function(engine, engine.get_function_address(name))
+            _COMPILED[effort].setdefault(routine, code)
     return True
 
 
-def _calls(line: Native) -> list[str]:
+def _calls(line: Native, effort: int) -> list[str]:
     if isinstance(line, Call):
-        code, arrays = _COMPILED[line.routine], [*line.inputs, *line.outputs]
+        code, arrays = _COMPILED[effort][line.routine], [*line.inputs, *line.outputs]
         return [_call(code, [_row(x, i) for x in arrays]) for i in range(line.count)]
     if isinstance(line, Store):
         addresses = [array.ctypes.data for array in (line.vector, line.table, line.row)]
@@ -276,12 +292,12 @@ def _calls(line: Native) -> list[str]:
 
 
 def compile_program(
-    lines: Sequence[Native], repeat_while: np.ndarray | None = None
+    lines: Sequence[Native], repeat_while: np.ndarray | None = None, effort: int = 0
 ) -> Callable[[], None] | None:
     """Return the program as one native function, or None if that cannot be done here."""
-    if not (_can_run() and _compile_routines(lines)):
+    if not (_can_run() and _compile_routines(lines, effort)):
         return None
-    body = [call for line in lines for call in _calls(line)]
+    body = [call for line in lines for call in _calls(line, effort)]
     if repeat_while is not None:
         body.append(_REPEAT.replace("ADDRESS", str(repeat_while.ctypes.data)))
     code = _compiled("\n".join(["define void @run() {\nbr label %top\ntop:", *body, "ret void }"]))

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import importlib.util
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
@@ -23,6 +25,21 @@ MOST_INSTRUCTIONS = 150_000
 #: Rough costs, in interpreted instructions: of one line's call from Python, of compiling one
 #: instruction, and of compiling anything at all.
 COST_OF_LINE, COST_OF_COMPILING, COST_OF_STARTING = 500, 6_000, 2_000_000
+#: A longer program is never optimised, as the wait would be more than about a second.
+MOST_OPTIMISED = 10_000
+
+#: Whether the runs that are now being made are some of many.
+is_repeated = ContextVar("is_repeated", default=False)
+
+
+@contextmanager
+def repeated_runs() -> Iterator[None]:
+    """Optimise the machine code of these runs. It is quicker, but slower to make."""
+    token = is_repeated.set(True)
+    try:
+        yield
+    finally:
+        is_repeated.reset(token)
 
 
 def fast_is_on() -> bool:
@@ -48,7 +65,8 @@ def program(
     size = sum(routine.function.n_instructions() for routine in routines)
     if not fast_is_on() or len(native) < len(lines) or size > MOST_INSTRUCTIONS:
         return _repeated(_interpreted(lines), repeat_while)
-    if is_urgent and (compiled := compile_program(native, repeat_while)):
+    effort = int(is_repeated.get() and size <= MOST_OPTIMISED)
+    if is_urgent and (compiled := compile_program(native, repeat_while, effort)):
         return compiled
     return _repeated(_Postponed(native, size, repeat_while), repeat_while)
 

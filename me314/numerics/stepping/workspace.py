@@ -19,7 +19,7 @@ from me314.numerics.model.instant import Instant
 from me314.numerics.model.model import Model
 from me314.numerics.model.signals import Signals
 from me314.numerics.stepping.lines import Line
-from me314.numerics.stepping.program import fast_is_on
+from me314.numerics.stepping.program import fast_is_on, is_repeated
 
 Tool = TypeVar("Tool")
 
@@ -53,14 +53,14 @@ class Workspace:
         self._signals.fill(states)
 
 
-def _idle_workspaces(model: Model, is_fast: bool) -> list[Workspace]:
+def _idle_workspaces(model: Model, is_fast: bool, is_optimised: bool) -> list[Workspace]:
     return []
 
 
 @contextmanager
 def borrowed_workspace(model: Model) -> Iterator[Workspace]:
     """Lend a workspace that no other run is using."""
-    idle = model.built(_idle_workspaces, fast_is_on())
+    idle = model.built(_idle_workspaces, fast_is_on(), is_repeated.get())
     try:
         workspace = idle.pop()
     except IndexError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,8 +24,10 @@ OPACITY_STEP = 0.01
 TIME_STEP = 1e-7  # of the run, so that the frame of an impact stays apart from its neighbours
 MOST_STEPS = 2.0**48  # Second differences of such numbers are still exact in JavaScript.
 
-DIGITS = np.frombuffer(
-    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+_", np.uint8
+BITS = 5  # of a number, in each digit
+BASE = 2**BITS
+DIGITS = bytes.maketrans(
+    bytes(range(2 * BASE)), b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+_"
 )
 STYLE_FIELDS = ("color", "fill", "width", "dashed", "size", "offset", "align", "layer", "facing")
 
@@ -134,19 +135,29 @@ def pack(columns: list[Array]) -> list[str]:
     rest_before = np.zeros(2)
     joined = np.concatenate([part for column in columns for part in (rest_before, column)])
     joined = np.rint(joined.clip(-MOST_STEPS, MOST_STEPS)).astype(np.int64)
-    is_own = np.ones(len(joined), dtype=bool)
-    sizes = np.array([len(column) for column in columns])
-    starts = np.cumsum(sizes + 2) - sizes
-    is_own[starts - 1] = is_own[starts - 2] = False
-    bends = np.diff(joined, n=2)[is_own[2:]]
-    unsigned = 2 * np.abs(bends) - (bends < 0)
-    _, bits = np.frexp(unsigned)
-    lengths = np.maximum((bits + 4) // 5, 1)
-    ends = np.cumsum(lengths)
-    # From here on there is an entry for each digit, not for each number.
-    places = np.arange(ends[-1]) - np.repeat(ends - lengths, lengths)
-    rest = np.repeat(unsigned, lengths) >> 5 * places
-    digits = np.minimum(rest, rest & 31 | 32)
-    text = DIGITS[digits].tobytes().decode("ascii")
-    column_ends = ends[np.cumsum(sizes) - 1].tolist()
-    return [text[start:end].rstrip("A") for start, end in pairwise([0, *column_ends])]
+    bends = np.diff(joined, n=2)
+    text, breaks = _write(2 * np.abs(bends) - (bends < 0))
+    written = []
+    first = 0
+    for column in columns:
+        written.append(text[breaks[first] : breaks[first + len(column)]].rstrip("A"))
+        first += len(column) + len(rest_before)
+    return written
+
+
+def _write(numbers: Array) -> tuple[str, Array]:
+    """Return the digits of some whole numbers. Number i is written from break i to break i + 1."""
+    long = np.flatnonzero(numbers >= BASE)
+    _, bits = np.frexp(numbers[long])
+    lengths = np.ones(1 + len(numbers), dtype=int)
+    lengths[0] = 0
+    lengths[1 + long] = (bits + BITS - 1) // BITS
+    breaks = lengths.cumsum()
+    digits = np.empty(breaks[-1], dtype=np.uint8)
+    places, rest = breaks[:-1], numbers
+    while len(rest):  # Each round writes one more digit of those numbers that have it.
+        digits[places] = rest & BASE - 1
+        goes_on = np.flatnonzero(rest >= BASE)
+        digits[places[goes_on]] += BASE
+        places, rest = places[goes_on] + 1, rest[goes_on] >> BITS
+    return digits.tobytes().translate(DIGITS).decode("ascii"), breaks

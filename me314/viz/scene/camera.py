@@ -69,6 +69,8 @@ def bounds(marks: list[Mark], follow: Array | None, axes: Array, pixel: float = 
     """Return (2, 3): the least and greatest of what must be seen, along the axes given."""
     lows = []
     highs = []
+    pads = []
+    is_turned = not np.array_equal(axes, UPRIGHT["y"])
     for mark in marks:
         is_scenery = follow is not None and (mark.kind == "trace" or not mark.moves)
         if not mark.fit or is_scenery:
@@ -77,16 +79,19 @@ def bounds(marks: list[Mark], follow: Array | None, axes: Array, pixel: float = 
         points = np.ascontiguousarray(mark.placed.T)
         if follow is not None:
             points = points - follow.T[:, None]
-        seen = axes @ points.reshape(3, -1)
-        pad: Array | float = mark.radius
+        seen = points.reshape(3, -1)
+        if is_turned:
+            seen = axes @ seen
+        pad = [mark.radius] * 3
         if mark.kind == "text":
             seen = seen + pixel * np.append(mark.text_middle(), 0)[:, None]
-            pad = pixel * np.array([text_width(mark.text, mark.size) / 2, mark.size / 3, 0])
-        lows.append(seen.min(axis=1) - pad)
-        highs.append(seen.max(axis=1) + pad)
+            pad = [pixel * text_width(mark.text, mark.size) / 2, pixel * mark.size / 3, 0]
+        lows.append(seen.min(axis=1))
+        highs.append(seen.max(axis=1))
+        pads.append(pad)
     if not lows:
         return np.zeros((2, 3))
-    return np.array([np.min(lows, axis=0), np.max(highs, axis=0)])
+    return np.array([np.subtract(lows, pads).min(axis=0), np.add(highs, pads).max(axis=0)])
 
 
 def read_up(up: object) -> str:

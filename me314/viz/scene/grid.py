@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from me314.viz.marks import GRID, SHADOWS, Mark
 from me314.viz.scene.camera import UPRIGHT, Camera, bounds
-from me314.viz.tracks import Array, circle, outline, round_step
+from me314.viz.tracks import Array, circle, outline, round_step, side_by_side
 
 GRID_PIXELS = 38  # the least between grid lines
 MOST_GRID_LINES = 300
@@ -57,27 +57,31 @@ def _step(extent: Array, scale: float) -> float:
 def _lines(low: Array, high: Array, step: float, plane: Array, level: float) -> Mark:
     first = np.ceil(low / step - ON_THE_EDGE)
     last = np.floor(high / step + ON_THE_EDGE)
-    lines = [[(x, low[1]), (x, high[1])] for x in step * np.arange(first[0], last[0] + 1)]
-    lines += [[(low[0], y), (high[0], y)] for y in step * np.arange(first[1], last[1] + 1)]
+    lines = []
+    for axis in (0, 1):
+        places = step * np.arange(first[axis], last[axis] + 1)
+        ends = np.full((len(places), 2, 2), [low[:2], high[:2]])
+        ends[:, :, axis] = places[:, None]
+        lines.append(ends)
     pose = np.column_stack([plane.T, level * plane[2]])[None]
-    return Mark("strokes", outline(lines), pose, "faint", width=1, layer=GRID)
+    return Mark("strokes", outline(np.concatenate(lines)), pose, "faint", width=1, layer=GRID)
 
 
 def shadows(marks: list[Mark], floor: Mark, scale: float) -> list[Mark]:
     """Drop rods and balls straight onto the floor: this shows their depth better than shading."""
     assert floor.pose is not None
     x, y, up, origin = floor.pose[0].T
+    shadow = partial(Mark, color="grey", opacity=0.2, layer=SHADOWS, fit=False)
     cast = []
     for mark in marks:
-        if mark.kind not in ("tube", "ball"):
+        is_slender = mark.size * scale < SLENDER
+        if mark.kind != ("tube" if is_slender else "ball"):
             continue
         heights = (mark.points - origin) @ up
         below = mark.points - heights[..., None] * up
-        is_slender = mark.size * scale < SLENDER
-        if mark.kind == "tube" and is_slender:
-            cast.append(Mark("line", below, width=3))
-        elif mark.kind == "ball" and not is_slender:
-            pose = np.stack(np.broadcast_arrays(x, y, up, below[:, 0]), axis=-1)
+        if mark.kind == "tube":
+            cast.append(shadow("line", below, width=3))
+        else:
             rim = outline(mark.size * circle(count=25))
-            cast.append(Mark("area", rim, pose, fill=1, width=0))
-    return [replace(mark, color="grey", opacity=0.2, layer=SHADOWS, fit=False) for mark in cast]
+            cast.append(shadow("area", rim, side_by_side(x, y, up, below[:, 0]), fill=1, width=0))
+    return cast

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -22,27 +21,20 @@ class Placement:
 
     def __init__(self, asked: Iterable[tuple[int, Frame | Vector]]) -> None:
         self.asked = dict(asked)  # Holding each thing keeps its id from being reused.
-        self.frames = {key: x for key, x in self.asked.items() if isinstance(x, Frame)}
-        self.formulas: list[sp.Expr] = []
-        self.columns: dict[int, slice] = {}
+        #: Frames share most of their entries, so each formula is listed once, with its number.
+        self.formulas: dict[sp.Expr, int] = {}
+        self.numbers: dict[int, Array] = {}
         for key, thing in self.asked.items():
-            if not isinstance(thing, Frame):
-                start = len(self.formulas)
-                self.formulas += list(as_column(thing, "it"))
-                self.columns[key] = slice(start, len(self.formulas))
+            parts = thing.matrix if isinstance(thing, Frame) else as_column(thing, "it")
+            numbers = [self.formulas.setdefault(part, len(self.formulas)) for part in parts]
+            self.numbers[key] = np.array(numbers, dtype=int)
 
     def values(self, states: States | Samples) -> dict[int, Array]:
         """Return (times, parts) by key; or nothing, so that each shape can tell its own fault."""
-        found: dict[int, Array] = {}
+        if not self.formulas:
+            return {}
         try:
-            if self.frames:
-                frames: Any = list(self.frames.values())
-                poses = states[frames]
-                by_frame = np.ascontiguousarray(poses.reshape(len(poses), -1, 16).swapaxes(0, 1))
-                found.update(zip(self.frames, by_frame, strict=True))
-            if self.formulas:
-                table = states[self.formulas]
-                found.update({key: table[:, part] for key, part in self.columns.items()})
+            by_formula = np.ascontiguousarray(states[list(self.formulas)].T)
         except Error:
             return {}
-        return found
+        return {key: by_formula.take(numbers, axis=0).T for key, numbers in self.numbers.items()}

@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy as sp
 
+from me314 import numerics
 from me314.equations import Equations
 from me314.events import When
 from me314.expressions.arguments import as_instances, as_number, as_state_values
@@ -123,16 +124,17 @@ class Dials:
         for name, value in values.items():
             dial = self.by_name[name]
             chosen[dial.argument][dial.entry] = value
-        return simulate(
-            self.equations,
-            chosen["q0"],
-            chosen["qdot0"],
-            chosen["t_end"][None],
-            params=chosen["params"],
-            contacts=[_with_restitution(c, chosen["restitution"]) for c in self.contacts],
-            events=self.events,
-            **solver,
-        )
+        with numerics.repeated_runs():
+            return simulate(
+                self.equations,
+                chosen["q0"],
+                chosen["qdot0"],
+                chosen["t_end"][None],
+                params=chosen["params"],
+                contacts=[_with_restitution(c, chosen["restitution"]) for c in self.contacts],
+                events=self.events,
+                **solver,
+            )
 
 
 def _with_restitution(contact: Contact, restitutions: Mapping[str | None, float]) -> Contact:
