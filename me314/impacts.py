@@ -85,7 +85,9 @@ class Contact:
     @property
     def slips(self) -> tuple[sp.Expr, ...]:
         """The parts of the sliding velocity that friction opposes. Without friction, none."""
-        return () if as_number(self.friction) == 0 else tuple(as_list(self.slip))
+        if self.slip is None or as_number(self.friction) == 0:
+            return ()
+        return tuple(as_list(self.slip))
 
     @property
     def poses(self) -> tuple[sp.MatrixBase, ...]:

@@ -210,7 +210,7 @@ def _flatten(what: Quantity) -> tuple[tuple[sp.Expr, ...], tuple[int, ...]]:
         return _pose_entries(what), (4, 4)
     if isinstance(what, sp.MatrixBase):
         return tuple(map(_plain, what.flat())), what.shape[:1] if what.cols == 1 else what.shape
-    if isinstance(what, list | tuple | np.ndarray):
+    if isinstance(what, (list, tuple, np.ndarray)):
         parts = [_flatten(part) for part in what]
         if len(shapes := {shape for _, shape in parts}) > 1:
             raise ModelError("the entries of a list must all have one shape to be evaluated")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -53,7 +54,7 @@ def as_expression(value: Any, what: str = "this") -> sp.Expr:
         raise ModelError(f"{what} is a SymPy Lambda; call it to get a formula, as in f(md.t)")
     if isinstance(value, sp.Equality):
         value = value.lhs - value.rhs
-    if isinstance(value, sp.MatrixBase | np.ndarray):
+    if isinstance(value, (sp.MatrixBase, np.ndarray)):
         if math.prod(value.shape) != 1:
             raise ModelError(f"{what} must be a scalar, not a matrix of shape {value.shape}")
         value = value.item() if isinstance(value, np.ndarray) else value[0]
@@ -61,7 +62,7 @@ def as_expression(value: Any, what: str = "this") -> sp.Expr:
         expression = sp.sympify(value, strict=True)
     except sp.SympifyError:
         expression = None
-    if isinstance(expression, sp.Gt | sp.Ge | sp.Lt | sp.Le):
+    if isinstance(expression, (sp.Gt, sp.Ge, sp.Lt, sp.Le)):
         gap = expression.gts - expression.lts
         raise ModelError(
             f"{what} must be a number or a SymPy expression, not {value!r:.60}. To keep an "
@@ -247,7 +248,7 @@ def as_parameters(params: Mapping[Any, Any] | None, faults: list[str]) -> dict[s
             faults.append(f"the value of {name} must be a finite real number, not {given!r:.60}")
         elif values.get(name, value) != value:
             faults.append(f"two symbols are both called {name} but differ in value; rename one")
-        elif isinstance(key, sp.Symbol) and isinstance(value, float):
+        elif isinstance(key, sp.Symbol) and isinstance(value, float) and is_declared(key):
             faults += broken_assumptions(key, value)
         values[name] = value
     _refuse_circles(values)
@@ -280,6 +281,13 @@ def _refuse_circles(values: Mapping[str, Any]) -> None:
     except CycleError as error:
         circle = " needs ".join(reversed(error.args[1]))
         raise ModelError(f"the formulas in params go round in a circle: {circle}") from None
+
+
+@lru_cache(maxsize=1024)
+def is_declared(symbol: sp.Symbol) -> bool:
+    """Tell whether a symbol was made with a sign, or as a whole number."""
+    has_sign = symbol.is_extended_nonnegative or symbol.is_extended_nonpositive
+    return bool(has_sign or symbol.is_integer)
 
 
 def broken_assumptions(symbol: sp.Symbol, value: float) -> list[str]:

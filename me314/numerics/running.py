@@ -159,10 +159,11 @@ def _integrate(start: Start, options: Options, most_steps: float = math.inf) -> 
 
 def _always_true(solution: Solution, start: Instant) -> Iterator[str]:
     """Note each event that would have changed the run, had its condition ever been false."""
-    triggers = start.model.triggers
-    fired = {event.name for event in solution.events if event.kind == "when"} if triggers else ()
-    for i, trigger in enumerate(triggers):
-        if trigger.name in fired or not (trigger.acts or trigger.stops) or solution.failure:
+    if solution.failure:
+        return
+    fired = {event.name for event in solution.events if event.kind == "when"}
+    for i, trigger in enumerate(start.model.triggers):
+        if trigger.name in fired or not (trigger.acts or trigger.stops):
             continue
         if all(truth(start, mode)[i] for mode in (solution.modes[0], solution.modes[-1])):
             yield (

@@ -53,7 +53,9 @@ def label_of(thing: object, otherwise: str = "") -> str:
     if thing is None:
         return otherwise
     # Control characters and lone surrogates are not allowed in XML.
-    text = "".join(c if c.isprintable() else " " for c in str(thing)[: LONGEST_LABEL + 1])
+    text = str(thing)[: LONGEST_LABEL + 1]
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
 
 

@@ -81,7 +81,8 @@ class Mark:
         if self.pose is None:
             return self.points
         if len(self.points) == 1:  # One product of matrices then does for every instant.
-            corners = np.column_stack([self.points[0], np.ones(self.points.shape[1])])
+            corners = np.ones((self.points.shape[1], self.pose.shape[2]))
+            corners[:, :-1] = self.points[0]
             return (corners @ np.ascontiguousarray(self.pose.transpose(1, 2, 0))).T
         return self.points @ self.pose[:, :, :-1].swapaxes(1, 2) + self.pose[:, None, :, -1]
 

@@ -61,13 +61,16 @@ def lengths_of(vectors: Array) -> Array:
     return np.sqrt(np.einsum("...i,...i", vectors, vectors))
 
 
+@lru_cache(maxsize=32)
 def spread_rows(length: int, most: int) -> Array:
     """Choose some rows, evenly from the first to the last.
 
     >>> spread_rows(9, 3), spread_rows(2, 3)
     (array([0, 4, 8]), array([0, 1]))
     """
-    return np.unique(np.linspace(0, length - 1, most).astype(int))
+    rows = np.unique(np.linspace(0, length - 1, most).astype(int))
+    rows.setflags(write=False)
+    return rows
 
 
 def at_rows(track: Array, rows: Array) -> Array:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import casadi as ca
 import numpy as np
 from scipy.linalg import lapack
 
 from me314.errors import listing
 from me314.numerics.model.instant import Instant
+from me314.numerics.model.model import Model
+from me314.numerics.model.routine import Routine, column
 from me314.numerics.model.rows import span
 from me314.numerics.subspaces import free_motions, lightness, unit_rows
 from me314.numerics.tolerances import (
@@ -31,8 +34,6 @@ SINGULAR_POSE = (
 def weightless(instant: Instant, threshold: float = SINGULAR_MASS) -> tuple[str, float]:
     """Name the coordinates of a motion that has no inertia, if any, and give its eigenvalue."""
     model, now = instant.model, instant.now
-    if _is_clearly_massive(now.mass, threshold):
-        return "", 1.0
     scale = np.sqrt(lightness(np.abs(now.mass.diagonal())))
     mass, free = now.mass * scale * scale[:, None], None
     if model.rows.constraints:
@@ -49,21 +50,32 @@ def weightless(instant: Instant, threshold: float = SINGULAR_MASS) -> tuple[str,
     return listing(model.names[i] for i in moved), values[0]
 
 
-def _is_clearly_massive(mass: np.ndarray, threshold: float) -> bool:
-    """Tell whether every motion's inertia is above a share of the greatest. Mostly it is."""
-    lighter = mass.copy()
-    lighter.flat[:: len(mass) + 1] -= threshold * max(map(abs, mass.diagonal().tolist()))
-    return _is_positive_definite(lighter)
-
-
 def _is_positive_definite(matrix: np.ndarray) -> bool:
     """Cholesky's factor exists just then, and is far quicker to find than the eigenvalues."""
     return not lapack.dpotrf(matrix)[1]
 
 
+def _doubts(model: Model) -> Routine:
+    """How many things may be wrong. With none, as is usual, no closer look is needed.
+
+    Every motion must have inertia to spare, when a share of the greatest has been taken away.
+    """
+    mass = ca.triu2symm(ca.triu(model.mass))
+    least = SINGULAR_MASS * ca.mmax(ca.fabs(ca.diag(mass)))
+    pivots, _, _ = ca.ldl(mass - least * ca.SX.eye(mass.shape[0]))
+    constraints = model.rows.gradient[span(model.rows.constraints), :]
+    size = ca.sumsqr(model.force) + ca.sumsqr(constraints)
+    are_sound = column([pivots > 0, model.masses >= 0, size < ca.inf])
+    return model.routine([ca.sum1(1 - are_sound)])
+
+
 def inertia_faults(instant: Instant, when: str) -> Iterator[str]:
     """Yield what is wrong with the masses, or keeps the equations from having a value."""
-    model, now = instant.model, instant.now
+    model = instant.model
+    (doubts,) = model.built(_doubts)(instant.y, instant.setting)
+    if not doubts[0]:
+        return
+    now = instant.now
     if bodies := model.equations.bodies:
         (masses,) = model.body_masses(instant.y, instant.setting)
         for i in (masses < 0).nonzero()[0]:

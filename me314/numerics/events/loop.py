@@ -18,6 +18,7 @@ from me314.numerics.events.guards import (
     guards_of,
 )
 from me314.numerics.events.journal import Journal
+from me314.numerics.events.lone_bounce import Bounce, lone_bounce
 from me314.numerics.events.pace import BATCH, Pace, is_stiff
 from me314.numerics.events.poses import EVERY_STEP, PoseWatch, has_linkage
 from me314.numerics.events.search import Found, Search
@@ -45,7 +46,7 @@ from me314.numerics.model.kernel import kernel_for, projected
 from me314.numerics.model.mode import Mode
 from me314.numerics.stepping.dormand_prince import DormandPrince
 from me314.numerics.stepping.polynomial import state_at
-from me314.numerics.stepping.record import Record
+from me314.numerics.stepping.record import Change, Record
 from me314.numerics.stepping.slope import Slope
 from me314.numerics.stepping.solvers import SolverStepper
 from me314.numerics.stepping.workspace import Stepper, Workspace
@@ -179,27 +180,20 @@ class Integration:
     def _instant(self) -> Instant:
         return Instant.of(self._phase.system, self.y, self._phase.mode)
 
-    def _enter(
-        self,
-        instant: Instant,
-        h: float,
-        is_bounce: bool = False,
-        is_smooth: bool = False,
-        is_unbroken: bool = False,
-    ) -> None:
-        """Begin a phase.
+    def _open_phase(self, instant: Instant, change: Change) -> None:
+        self._phase = instant
+        self.journal.add(instant.events)
+        self.record.enter(instant.mode, change)
+        self._workspace.enter(instant)
 
-        A bounce has changed only the rates, an unbroken start the forces, and a smooth one nothing.
-        """
+    def _enter(self, instant: Instant, h: float, change: Change = Change.ANYTHING) -> None:
+        """Begin a phase, with the stepper and the search that its mode needs."""
         model, workspace = instant.model, self._workspace
         check_size(instant)
         check_data(instant)
         for switch in instant.mode.stuck:
             self._first_stuck.setdefault(switch, instant)
-        self._phase = instant
-        self.journal.add(instant.events)
-        self.record.enter(instant.mode, is_smooth, is_unbroken)
-        workspace.enter(instant)
+        self._open_phase(instant, change)
         self._kernel = kernel = kernel_for(model, instant.mode)
         self._search = search = workspace.tool(Search, model.built(guard_values, kernel))
         if search.lines:
@@ -220,11 +214,11 @@ class Integration:
             accuracy = replace(accuracy, t_end=self._next_edge)
         self._stepper.restart(instant.y, h, accuracy)
         self.t, self.y = instant.t, self._stepper.y
-        if is_bounce:
+        if change is Change.RATES:
             self._watch.resume(instant)
-        elif is_smooth:
+        elif change is Change.NOTHING:
             self._watch.carry_on(instant)
-        elif is_unbroken:
+        elif change is Change.FORCES:
             self._watch.change_forces(instant, is_near=len(self.record) - 1 in self.record.bridges)
         else:
             self._watch = PoseWatch(instant, self.record, self.journal)
@@ -265,7 +259,7 @@ class Integration:
             watch.see_end(1.0)
         if renewed := watch.see(healths, self.y):
             watch.change_rows(renewed)
-            self._enter(renewed, self._stepper.h, is_smooth=True)
+            self._enter(renewed, self._stepper.h, Change.NOTHING)
         if self.t == self._next_edge and not is_last:
             self._follow_timetable()
         elif quieter := self._with_less_noise():
@@ -276,10 +270,8 @@ class Integration:
     def _follow_timetable(self) -> None:
         """Begin a phase at an edge whose time was known. Only the forces change there."""
         self.y[0] = self.t
-        self._phase, self._next_edge = cross_edge(self._phase.continued_to(self.y))
-        self.journal.add(self._phase.events)
-        self.record.enter(self._phase.mode)
-        self._workspace.enter(self._phase)
+        instant, self._next_edge = cross_edge(self._phase.continued_to(self.y))
+        self._open_phase(instant, Change.ANYTHING)
         until_next = replace(self._accuracy, t_end=self._next_edge)
         self._stepper.restart(self.y, self._stepper.h, until_next)
 
@@ -377,6 +369,7 @@ class Integration:
         h = self._stepper.h * min(max(RESTART_GROWTH * fraction, RESTART_LEAST), 1)
         if fraction == 0:  # the same step again could fail by the same rounding, without end
             h = min(h, RESTART_LEAST * self._search.step[1, 0])
+        h = max(h, SHORTEST_RESTART * self._accuracy.max_step)
         if guard and guard.holds_equality(phase.mode):
             fraction = 0.0  # a smooth function that leaves zero has been leaving all along
         if phase.mode.parameters.signals:
@@ -384,6 +377,9 @@ class Integration:
         self.y = state_at(self._search.step, fraction)
         self.t = self.y[0] = min(self.y[0], self._accuracy.t_end)
         instant = phase.continued_to(self.y)
+        if isinstance(guard, ContactGuard) and (bounce := lone_bounce(instant, guard.contact)):
+            self._fly_on(bounce, h)
+            return
         if may_project:
             instant = projected(instant)
         if instant.t == phase.t:
@@ -399,15 +395,16 @@ class Integration:
             check_poles(instant)
         if phase.mode.stuck:
             check_release(instant, phase.mode, self._first_stuck)
-        is_bounce = isinstance(guard, ContactGuard) and instant.mode is phase.mode
-        h = max(h, SHORTEST_RESTART * self._accuracy.max_step)
-        is_smooth = _keeps_linkage_going(guard, phase, instant)
-        is_unbroken = (
-            isinstance(guard, SwitchGuard)
-            and has_linkage(phase.model)
-            and (is_smooth or only_forces_differ(arrival, instant))
-        )
-        self._enter(instant, h, is_bounce, is_smooth, is_unbroken)
+        self._enter(instant, h, _change_made(guard, phase, arrival, instant))
+
+    def _fly_on(self, bounce: Bounce, h: float) -> None:
+        """Begin a phase after a lone bounce. It keeps the stepper, and no gap needs a margin."""
+        self._open_phase(bounce.after, Change.RATES)
+        self._search.allowance[:] = 0
+        self._search.allowance[:, 0] = bounce.noise
+        self._stepper.restart(bounce.after.y, h, self._accuracy)
+        self.y = self._stepper.y
+        self._watch.resume(bounce.after)
 
     def _take_stock(self, pace: Pace) -> None:
         try:
@@ -429,11 +426,22 @@ class Integration:
             self._enter(self._instant(), self._stepper.h)
 
 
-def _keeps_linkage_going(guard: Guard | None, before: Instant, after: Instant) -> bool:
+def _change_made(guard: Guard | None, phase: Instant, arrival: Instant, after: Instant) -> Change:
+    """Tell what a guard's transition has changed, as far as the watch on the poses cares."""
+    if isinstance(guard, ContactGuard) and after.mode is phase.mode:
+        return Change.RATES
+    if isinstance(guard, SwitchGuard):
+        if _keeps_linkage_going(guard, phase, after):
+            return Change.NOTHING
+        if has_linkage(phase.model) and only_forces_differ(arrival, after):
+            return Change.FORCES
+    return Change.ANYTHING
+
+
+def _keeps_linkage_going(guard: SwitchGuard, before: Instant, after: Instant) -> bool:
     """Tell whether a user's event only watched, so the motion before it may serve a bridge."""
     return (
-        isinstance(guard, SwitchGuard)
-        and guard.switch >= after.model.own_switch_count
+        guard.switch >= after.model.own_switch_count
         and any(after.mode.enforced)
         and after.mode.enforced == before.mode.enforced
         and only_watched(before, after, after.events)

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import casadi as ca
 
+from me314.numerics.accuracy import Accuracy
 from me314.numerics.events.switching import changes
 from me314.numerics.model.instant import Instant
 from me314.numerics.model.model import Model
@@ -49,12 +50,17 @@ def _look_ahead(model: Model) -> Routine:
     return model.routine([column(levels), ca.mmin(column(waits))], delay)
 
 
+def _same_moment(time: float, accuracy: Accuracy) -> float:
+    """Return how far from a time another may be, and differ only by rounding."""
+    return ON_EDGE * ROUNDING * (abs(time) + accuracy.unit[0])
+
+
 def _levels_and_next_edge(instant: Instant) -> tuple[tuple[float, ...], float]:
     accuracy = instant.system.accuracy
-    delay = ON_EDGE * ROUNDING * (abs(instant.t) + accuracy.unit[0])
+    delay = _same_moment(instant.t, accuracy)
     levels, wait = instant.model.built(_look_ahead)(instant.y, instant.setting, delay)
     time = instant.t + float(wait[0])
-    is_in_run = accuracy.t_end - time > ON_EDGE * ROUNDING * (abs(time) + accuracy.unit[0])
+    is_in_run = accuracy.t_end - time > _same_moment(time, accuracy)
     return tuple(levels.tolist()), time if is_in_run else accuracy.t_end
 
 

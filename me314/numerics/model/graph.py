@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from me314.errors import ModelError
-from me314.expressions.arguments import ONLY_THE_PRESENT
+from me314.expressions.arguments import ONLY_THE_PRESENT, is_declared
 from me314.expressions.display import brief
 from me314.expressions.kinks import with_plain_sign
 from me314.expressions.splines import Spline
@@ -64,8 +64,8 @@ class Graph:
         self.inputs: dict[str, ca.SX] = {}
         self.signals: dict[str, Signal] = {}
         self.switches = Switches(self.scalar, self._varies)
-        #: The symbols as the user made them, with their assumptions.
-        self.symbols: set[sp.Symbol] = set()
+        #: The symbols that the user made with assumptions, such as ``positive=True``.
+        self.declared: set[sp.Symbol] = set()
         #: The formulas whose rates have been taken.
         self.differentiated: list[sp.Expr] = []
         #: The graph of each speed or formula that has been used, by name.
@@ -156,7 +156,8 @@ class Graph:
             return ca.SX(float(node))
         name, order = key = identity(node)
         if isinstance(node, sp.Symbol):
-            self.symbols.add(node)
+            if is_declared(node):
+                self.declared.add(node)
         elif not {*map(name_of, node.free_symbols)} <= self.time_names:
             raise ModelError(f"{brief(node)} cannot be used: {ONLY_THE_PRESENT}")
         if name in self._speeds and order < 2:

@@ -118,7 +118,7 @@ class Kernel:
         qddot, multipliers = self._solve(force, demand)
         slots = self._slots[: len(rows.gaps)]  # the gaps come first in the slots
         no_demand = ca.SX.zeros(demand.numel())
-        effects = [self._solve(_pick(slot, rows.gaps, rubbing).T, no_demand) for slot in slots]
+        effects = [self._solve(pick(slot, rows.gaps, rubbing).T, no_demand) for slot in slots]
         on_qddot, on_multipliers = (ca.horzcat(*parts) for parts in zip(*effects, strict=True))
         own = slice(self._count, self._count + len(slots))
         normal = ca.solve(ca.SX.eye(len(slots)) - on_multipliers[own, :], multipliers[own])
@@ -130,7 +130,7 @@ class Kernel:
         if self._count:
             picked.append(ca.diag(model.setting.enforced) @ rows[: self._count, :])
         closable = model.rows.closable
-        picked += [_pick(slot, closable, rows[closable, :]) for slot in self._slots]
+        picked += [pick(slot, closable, rows[closable, :]) for slot in self._slots]
         return ca.vertcat(*picked)
 
     def _factor(self, mass: ca.SX, rows: ca.SX) -> None:
@@ -155,6 +155,15 @@ class Kernel:
         both = ca.ldl_solve(ca.densify(ca.vertcat(force, demand))[self._order], *self._factors)
         both = both[np.argsort(self._order).tolist()]
         return both[:n], -both[n:, :]
+
+    @property
+    def pivots(self) -> ca.SX:
+        """Those of the factors. Their product is 0 at singular poses."""
+        return self._factors[0]
+
+    def acceleration_under(self, force: ca.SX) -> ca.SX:
+        """Return the acceleration that one more generalized force would add."""
+        return self._solve(force, ca.SX.zeros(self._count + self.size))[0]
 
     def is_held(self, row: int) -> ca.SX:
         """Return 1 while the row is in a slot, and 0 while it is not."""
@@ -182,9 +191,9 @@ class Kernel:
 
     @cached_property
     def increment(self) -> Routine:
-        """The slope times a step ``h``, and the pivots, whose product is 0 at singular poses."""
+        """The slope times a step ``h``, and the pivots."""
         h = ca.SX.sym("h")
-        outputs = [h * self.slope, self._factors[0]]
+        outputs = [h * self.slope, self.pivots]
         if ca.n_nodes(self.qddot) <= SMALL_KERNEL:
             outputs = ca.cse(outputs)
         return self.model.routine(outputs, h)
@@ -226,7 +235,7 @@ class Kernel:
         return where(ca.densify(ca.fabs(surprise) <= STRAIGHT * ca.fabs(drift)), ca.densify(drift))
 
 
-def _pick(slot: ca.SX, numbers: Sequence[int], candidates: ca.SX) -> ca.SX:
+def pick(slot: ca.SX, numbers: Sequence[int], candidates: ca.SX) -> ca.SX:
     """Return the row of the candidates whose number is in the slot, or zeros if none is."""
     chosen = ca.repmat(slot == ca.DM(list(numbers)), 1, candidates.shape[1])
     return ca.sum1(where(ca.project(chosen, candidates.sparsity()), candidates))

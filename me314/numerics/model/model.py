@@ -94,7 +94,7 @@ class Model:
         raise_faults("this model cannot be simulated", misplaced(equations, gaps, formulas))
         self.balance = equations.balance(graph)
         self.mass, self.force = self.balance.mass, self.balance.force
-        self._masses = graph.take([self._known_mass(body.mass) for body in equations.bodies])
+        self.masses = graph.take([self._known_mass(body.mass) for body in equations.bodies])
         #: What holds a step, among the poses and the formulas whose rates matter. A step has no
         #: slope, so the equations cannot show it.
         frames = [*(body.frame for body in equations.bodies), *_ends_of_dampers(equations.loads)]
@@ -181,10 +181,9 @@ class Model:
         now.gradient[has_none] = now.rate[has_none] = now.bias[has_none] = 0
         return now
 
-    @cached_property
-    def _snapshot(self) -> Routine:
+    def noise_and_thickness(self, unit: ca.SX, touch: ca.SX) -> tuple[ca.SX, ca.SX]:
+        """Return those parts of a snapshot, in terms of these parts of an accuracy."""
         rows, n = self.rows, len(self.names)
-        unit, touch = ca.SX.sym("unit", 1 + 2 * n), ca.SX.sym("touch", 2 * n)
         size = ca.fabs(self.state[: 1 + 2 * n]) + unit
         slope = ca.fabs(rows.gradient)
         operands = rows.choose(
@@ -192,7 +191,13 @@ class Model:
         )
         noise = ROUNDING * (operands + ca.fabs(rows.value)) + TINY
         reach = ca.sqrt(rows.choose(slope**2 @ touch[n:] ** 2, slope**2 @ touch[:n] ** 2))
-        thickness = reach + THICKNESS_IN_ROUNDINGS * noise
+        return noise, reach + THICKNESS_IN_ROUNDINGS * noise
+
+    @cached_property
+    def _snapshot(self) -> Routine:
+        rows, n = self.rows, len(self.names)
+        unit, touch = ca.SX.sym("unit", 1 + 2 * n), ca.SX.sym("touch", 2 * n)
+        noise, thickness = self.noise_and_thickness(unit, touch)
         outputs = [self.mass, self.force, rows.value, rows.rate, rows.gradient, rows.bias]
         return self.routine([*outputs, noise, thickness, self.grip], unit, touch, matrices=(0, 4))
 
@@ -236,7 +241,7 @@ class Model:
     @cached_property
     def body_masses(self) -> Routine:
         """The mass of each body."""
-        return self.routine([self._masses])
+        return self.routine([self.masses])
 
     @cached_property
     def shape(self) -> ca.SX:

@@ -56,7 +56,7 @@ def read_parameters(
         f"{name} is time, so params cannot give it a value; give a constant another name"
         for name in graph.time_names & values.keys()
     ]
-    for symbol in graph.symbols:
+    for symbol in graph.declared:
         faults += broken_assumptions(symbol, as_number(values.get(symbol.name)))
     if missing := sorted(needed - values.keys()):
         names = [name + suggestion(name, values.keys() - needed) for name in missing]
@@ -90,6 +90,8 @@ def _coefficients(
     faults: list[str],
 ) -> np.ndarray:
     """Return each contact's ``"restitution"`` or ``"friction"``."""
+    if not contacts:
+        return np.zeros(0)
     greatest, allowed = (1, "from 0 to 1") if what == "restitution" else (math.inf, "0 or more")
     given = [getattr(contact, what) for contact in contacts]
     numbers: dict[int, float] = {}  # contacts often share one expression

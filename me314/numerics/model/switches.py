@@ -156,7 +156,7 @@ class Switches(list[Switch]):
 
     def pieces_of(self, levels: Sequence[float] | np.ndarray) -> np.ndarray:
         """Return the numbers for :attr:`pieces`, for one row of levels or for each of several."""
-        levels = np.nan_to_num(levels)
+        levels = np.nan_to_num(levels) if self.splines else np.asarray(levels, dtype=float)
         pieces = [
             spline.table.pieces(levels[..., i], may_overlap=i not in self.kinked)
             for i, spline in self.splines.items()

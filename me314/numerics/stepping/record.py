@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
+
 import numpy as np
 
 from me314.numerics.model.mode import Mode
 from me314.numerics.stepping.polynomial import FIT, FIT_NODES, TERMS, basis
+
+
+class Change(Enum):
+    """The most that may differ between the end of one phase and the start of the next."""
+
+    NOTHING = auto()  # as at an event that only counts
+    FORCES = auto()  # as at a controller's sample
+    RATES = auto()  # as at a bounce
+    ANYTHING = auto()
 
 
 class Record:
@@ -31,17 +42,15 @@ class Record:
     def __len__(self) -> int:
         return len(self.data) // self._step_bytes
 
-    def enter(self, mode: Mode, is_smooth: bool = False, is_unbroken: bool = False) -> None:
-        """Begin a phase, which ``is_smooth`` if it carries on the motion of the last.
-
-        It ``is_unbroken`` if it differs at most in its forces.
-        """
-        if not is_smooth:
-            self.smooth_since = len(self)
-            if not is_unbroken:
-                self.unbroken_since = len(self)
+    def enter(self, mode: Mode, change: Change = Change.ANYTHING) -> None:
+        """Begin a phase."""
+        first = len(self)
+        if change is not Change.NOTHING:
+            self.smooth_since = first
+            if change is not Change.FORCES:
+                self.unbroken_since = first
         self.modes.append(mode)
-        self.first_steps.append(len(self))
+        self.first_steps.append(first)
 
     def add_time_step(self, step: np.ndarray, qddot: np.ndarray, forces: np.ndarray) -> None:
         """Add a step of time-stepping. Its forces cannot be found again, so they are kept."""

@@ -38,22 +38,21 @@ def switches_too_often(stage: Stage) -> bool:
 
 def _turns_too_far(stage: Stage, rows: Array) -> bool:
     pairs = np.array([rows, rows + 1])
-    poses = [pose.take(pairs, axis=0) for pose in stage.poses.values() if len(pose) > 1]
+    poses = [pose[pairs] for pose in stage.poses.values() if len(pose) > 1]
     if not poses:
         return False
-    before, after = np.stack(poses, axis=2)[..., :3]
+    before, after = np.array(poses).swapaxes(0, 1)[..., :3]
     # The trace of the rotation from one instant to the next is 1 + 2 cos(angle).
-    traces = np.einsum("tpij,tpij->tp", before, after)
+    traces = np.einsum("ptij,ptij->tp", before, after)
     return _is_often(traces < 1 + 2 * np.cos(WIDEST_TURN))
 
 
 def _strays_between(stage: Stage, rows: Array) -> bool:
     """Instants can fall in step with a vibration, so look between them too."""
     times, q = stage.times, stage.states.q
-    between = times[rows] + BETWEEN * np.diff(times)[rows]
+    between, shown = (x[rows] + BETWEEN * (x[rows + 1] - x[rows]) for x in (times, q))
     truth = stage.run.at(between).q
-    shown = q[rows] + BETWEEN * (q[rows + 1] - q[rows])
-    ranges = np.ptp(np.vstack([truth, shown]), axis=0)
+    ranges = np.ptp(np.concatenate([truth, shown]), axis=0)
     allowed = OWN_SHARE * ranges + WIDEST_SHARE * ranges.max() + FLAT
     return _is_often(np.abs(truth - shown) > allowed)
 

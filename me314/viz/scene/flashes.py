@@ -9,7 +9,7 @@ from me314.viz.colors import PALETTE
 from me314.viz.marks import IN_FRONT, Mark
 from me314.viz.shapes.gap_planes import find_planes
 from me314.viz.shapes.stage import Stage
-from me314.viz.tracks import Array, lengths_of, pose_at, resample, squeeze
+from me314.viz.tracks import BY_TIME, Array, lengths_of, pose_at, resample, squeeze
 
 FLASH_SECONDS = 0.35  # of playing time
 NUDGE = 1e-6  # of the run: how long a body is watched on each side of an impact
@@ -28,24 +28,24 @@ def impact_flashes(stage: Stage, speed: float, follow: Array | None) -> list[Mar
     Where the contact names what was struck, the flash stays on that.
     """
     times = stage.times
-    camera = np.zeros((len(times), 3))
+    camera = np.zeros((len(times), 3), order=BY_TIME)
     if follow is not None:
         camera += follow
     marks = []
     for point, surface, instants in _struck_points(stage):
         when = np.array([-np.inf, *instants])
-        latest = np.searchsorted(instants, times, side="right")
-        glow = np.clip(1 - (times - when[latest]) / (FLASH_SECONDS * speed), 0, 1)
+        latest = when[1:].searchsorted(times, side="right")
+        glow = np.maximum(1 - (times - when[latest]) / (FLASH_SECONDS * speed), 0)
         # While it is dark, it waits at the place of the next impact.
         following = np.minimum(latest + 1, len(instants))
         shown = np.where(glow > 0, latest, following)
         if surface is None:
-            place = resample(point - camera, times, when[shown]) + camera
+            place = resample(point - camera, times, when)[shown] + camera
         else:
             axes, origin = np.split(stage.pose(surface), [3], axis=2)
             on_it = axes.swapaxes(1, 2) @ (point[..., None] - origin)
             on_it = np.broadcast_to(on_it[..., 0], camera.shape)
-            place = (origin + axes @ resample(on_it, times, when[shown])[..., None])[..., 0]
+            place = (origin + axes @ resample(on_it, times, when)[shown, :, None])[..., 0]
         marks.append(flash(squeeze(place), glow))
     return marks
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -22,34 +23,46 @@ def clear_of_solids(marks: list[Mark]) -> list[Mark]:
         return marks
     rows = spread_rows(max(len(mark.placed) for mark in marks), INSTANTS)
     solids = {mark: at_rows(mark.placed, rows) for mark in marks if mark.kind in SOLIDS}
-    opaque = [solid for solid in solids if np.all(solid.opacity == 1)]
-    boxes = {solid: _box_at_start(solid) for solid in solids}
+    covers = _possible_covers(list(solids))
     parts = []
     for mark in marks:
-        if mark.kind not in ("ball", "tube"):
+        if not covers.get(mark):
             parts.append(mark)
             continue
         start, end = solids[mark][:, :1], solids[mark][:, -1:]
-        probes = start + SHARES[:, None] * (end - start) if mark.kind == "tube" else start
+        probes = _along(start, end) if mark.kind == "tube" else start
         hidden = np.zeros(probes.shape[1], dtype=bool)
-        for solid in opaque:
-            is_bigger = solid.kind == "block" or solid.size > BIGGER * mark.size
-            if is_bigger and _meet(boxes[solid], boxes[mark]):
-                inside = _inside(solid, solids[solid], probes, mark)
-                changes = (inside != inside[0]).sum(axis=1).max()
-                if changes <= STEADY * len(hidden):
-                    hidden |= inside[0]
-        parts += _cut(mark, hidden) if hidden.any() else [mark]
+        for solid in covers[mark]:
+            inside = _inside(solid, solids[solid], probes, mark)
+            changes = (inside != inside[0]).sum(axis=1).max()
+            if changes <= STEADY * len(hidden):
+                hidden |= inside[0]
+        if not hidden.any():
+            parts.append(mark)
+        elif not hidden.all():
+            parts += _cut(mark, hidden)
     return parts
 
 
-def _box_at_start(solid: Mark) -> list[tuple[float, float]]:
-    """Return the least and the greatest that a solid reaches, along each of the world's axes."""
-    return [(min(x) - solid.radius, max(x) + solid.radius) for x in solid.placed[0].T.tolist()]
+def _possible_covers(solids: list[Mark]) -> dict[Mark, list[Mark]]:
+    """Return, for each ball and tube, the bigger opaque solids that are near it at the start."""
+    radii = np.array([[solid.radius] for solid in solids])
+    lows = np.array([solid.placed[0].min(axis=0) for solid in solids]) - radii
+    highs = np.array([solid.placed[0].max(axis=0) for solid in solids]) + radii
+    are_near = ((lows[:, None] <= highs) & (lows <= highs[:, None])).all(axis=2)
+    is_opaque = [np.all(solid.opacity == 1) for solid in solids]
+    covers = {}
+    for mark, is_near in zip(solids, are_near & is_opaque, strict=True):
+        if mark.kind != "block":
+            near = compress(solids, is_near.tolist())
+            covers[mark] = [x for x in near if x.kind == "block" or x.size > BIGGER * mark.size]
+    return covers
 
 
-def _meet(box: list[tuple[float, float]], other: list[tuple[float, float]]) -> bool:
-    return all(a[0] <= b[1] and b[0] <= a[1] for a, b in zip(box, other, strict=True))
+def _along(start: Array, end: Array) -> Array:
+    """Return (instants, shares, 3). NumPy is quickest with the shares together in memory."""
+    start, end = start.swapaxes(1, 2), end.swapaxes(1, 2)
+    return np.add(start, SHARES * (end - start), order="C").swapaxes(1, 2)
 
 
 def _inside(solid: Mark, points: Array, probes: Array, mark: Mark) -> Array:
@@ -75,6 +88,7 @@ def _cut(mark: Mark, hidden: Array) -> list[Mark]:
     """Return the lengths of a tube that show. Each reaches just into what hides the rest."""
     start = mark.points[:, 0]
     axis = mark.points[:, -1] - start
-    changes = np.flatnonzero(np.diff(np.r_[True, hidden, True])).reshape(-1, 2)
+    with_ends = np.concatenate([[True], hidden, [True]])
+    changes = np.flatnonzero(with_ends[1:] != with_ends[:-1]).reshape(-1, 2)
     spans = SHARES[(changes - (1, 0)).clip(0, len(SHARES) - 1)]
     return [replace(mark, points=stack(start + a * axis, start + b * axis)) for a, b in spans]
