@@ -10,7 +10,8 @@ import numpy as np
 from me314.numerics.tolerances import NEAREST, NEWTON_SURPRISE
 
 MOST_ITERATIONS = 100
-MOST_HALVINGS = 30
+#: The parts of a step that are tried, in turn.
+FRACTIONS = [0.5**halvings for halvings in range(30)]
 
 
 class Residual(NamedTuple):
@@ -43,7 +44,7 @@ def damped_newton(
             break
         step = -inverse @ here.value
         length = np.linalg.norm(step) + np.linalg.norm(homeward)
-        for fraction in 0.5 ** np.arange(MOST_HALVINGS):
+        for fraction in FRACTIONS:
             trial = x + fraction * (step + homeward)
             there = residual(trial)
             surprise = inverse @ (there.value - (1 - fraction) * here.value)

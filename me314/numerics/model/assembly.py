@@ -20,6 +20,8 @@ def enforce_independent(instant: Instant) -> Instant:
     rows = instant.model.rows
     directions = unit_rows(instant.now.gradient[span(rows.constraints)])[0]
     count = rank(directions)
+    if count == sum(instant.mode.enforced) == len(directions):
+        return instant
     directions[span(rows.nonholonomic)] *= RATE_CONSTRAINT_WEIGHT
     chosen = qr(directions.T, mode="r", pivoting=True)[1][:count].tolist()
     enforced = tuple(row in chosen for row in rows.constraints)
@@ -69,6 +71,8 @@ def _is_met_where_flat(instant: Instant) -> bool:
 def _on_own_pieces(instant: Instant) -> Instant:
     """Give each spline the piece that its argument is in."""
     levels, model = list(instant.mode.levels), instant.model
+    if not model.graph.switches.splines:
+        return instant
     for i, spline in model.graph.switches.splines.items():
         levels[i] = float(spline.table.piece_of(instant.now.value[model.rows.switches[i]]))
     return instant.with_mode(replace(instant.mode, levels=tuple(levels)))

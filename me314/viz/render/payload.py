@@ -30,6 +30,7 @@ DIGITS = bytes.maketrans(
     bytes(range(2 * BASE)), b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+_"
 )
 STYLE_FIELDS = ("color", "fill", "width", "dashed", "size", "offset", "align", "layer", "facing")
+USUAL_STYLE = {name: getattr(Mark, name) for name in STYLE_FIELDS}
 
 
 def payload(scene: Scene, key: str = "") -> Payload:
@@ -92,7 +93,8 @@ class _Columns:
     def add(self, values: Array, step: float) -> _Table:
         """Store an array in multiples of a step, and return where to find it."""
         numbers = []
-        for column in np.divide(values.reshape(len(values), -1).T, step, order="C"):
+        rows_last = values.transpose(*range(1, values.ndim), 0)
+        for column in np.divide(rows_last, step, order="C").reshape(-1, len(values)):
             number = self.numbers.setdefault(column.tobytes(), len(self.in_steps))
             if number == len(self.in_steps):
                 self.in_steps.append(column)
@@ -102,9 +104,9 @@ class _Columns:
 
 def _entry(mark: Mark, step: float, columns: _Columns) -> dict[str, object]:
     entry: dict[str, object] = {"kind": mark.kind}
-    for name in STYLE_FIELDS:
-        if getattr(mark, name) != getattr(Mark, name):
-            entry[name] = getattr(mark, name)
+    for name, usual in USUAL_STYLE.items():
+        if (value := getattr(mark, name)) != usual:
+            entry[name] = value
     if len(mark.points) == 1:
         entry["corners"] = columns.add(mark.points[0], step)
     else:
