@@ -2,6 +2,8 @@
 // and projection.py does this same work ahead of time for the SVG image.
 
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+_";
+const DIGIT_OF = new Uint8Array(128); // by a character's code
+for (const [digit, character] of [...DIGITS].entries()) DIGIT_OF[character.charCodeAt(0)] = digit;
 const LIGHT = { ink: "#22272e", grey: "#6e7781", faint: "#e3e7eb", paper: "#ffffff" };
 const DARK = { ink: "#e6edf3", grey: "#9ea7b3", faint: "#30363d", paper: "#16191d" };
 const USUAL = { color: "ink", fill: null, width: 1.5, size: 0, offset: [0, 0], layer: 0 };
@@ -26,14 +28,18 @@ function lit(color, light) {
 // The inverse of pack() in payload.py. It multiplies, because JavaScript's shifts have 32 bits.
 function unpack(text, count, step) {
   const values = new Float64Array(count);
-  let [at, slope, value] = [0, 0, 0];
+  let at = 0;
+  let slope = 0;
+  let value = 0;
   for (let row = 0; row < count; row++) {
-    let unsigned = 0;
-    for (let weight = 1, digit = 32; digit > 31 && at < text.length; weight *= 32) {
-      digit = DIGITS.indexOf(text[at++]);
-      unsigned += (digit % 32) * weight;
+    let digit = at < text.length ? DIGIT_OF[text.charCodeAt(at++)] : 0;
+    const isNegative = digit & 1;
+    let size = ((digit & 31) + isNegative) >> 1;
+    for (let weight = 16; digit > 31; weight *= 32) {
+      digit = DIGIT_OF[text.charCodeAt(at++)];
+      size += (digit & 31) * weight;
     }
-    slope += unsigned % 2 ? -(unsigned + 1) / 2 : unsigned / 2;
+    slope += isNegative ? -size : size;
     value += slope;
     values[row] = value * step;
   }
@@ -43,7 +49,14 @@ function unpack(text, count, step) {
 // biome-ignore lint/correctness/noUnusedVariables: player.js uses it
 class Painter {
   constructor(scene, canvas) {
-    const table = ([count, step, ids]) => ids.map((id) => unpack(scene.columns[id], count, step));
+    const unpacked = new Map(); // Shapes on one frame share their columns.
+    const column = (id, count, step) => {
+      if (unpacked.get(id)?.step !== step) {
+        unpacked.set(id, { step, values: unpack(scene.columns[id], count, step) });
+      }
+      return unpacked.get(id).values;
+    };
+    const table = ([count, step, ids]) => ids.map((id) => column(id, count, step));
     const read = (packed) => {
       const mark = { ...USUAL, ...packed };
       for (const name of ["points", "corners", "axes", "origin", "opacity"]) {
@@ -106,11 +119,17 @@ class Painter {
       this.axes = rows.map((row) => columns.map((column) => dot(row, column)));
     }
     const target = this.now(this.target);
-    this.project = (point) => {
-      const reach = minus(point, target);
-      const [x, y, z] = this.axes.map((axis) => this.scale * dot(axis, reach));
-      return [size[0] / 2 + pan[0] + x, size[1] / 2 + pan[1] - y, z];
-    };
+    const [right, up, near] = this.axes;
+    const along = (axis, point) =>
+      this.scale *
+      (axis[0] * (point[0] - target[0]) +
+        axis[1] * (point[1] - target[1]) +
+        axis[2] * (point[2] - target[2]));
+    this.project = (point) => [
+      size[0] / 2 + pan[0] + along(right, point),
+      size[1] / 2 + pan[1] - along(up, point),
+      along(near, point),
+    ];
 
     const drawIn = ({ left, top, shrink }) => {
       const dots = density * shrink;
@@ -163,9 +182,9 @@ class Painter {
       return unit(axis).map((x) => x * length);
     });
     if (mark.facing) axes[1] = unit(cross(this.axes[2], axes[0]));
-    const origin = this.now(mark.origin);
-    return points.map((point) =>
-      this.project(axes.reduce((p, x, i) => plus(p, x, point[i]), origin)),
+    const [origin, [x, y, z]] = [this.now(mark.origin), axes];
+    return points.map((p) =>
+      this.project(origin.map((start, i) => start + x[i] * p[0] + y[i] * p[1] + z[i] * p[2])),
     );
   }
 
