@@ -1,13 +1,12 @@
 """The time from a slider to its picture, perhaps beside another version of me314.
 
-Run it as ``python -m benchmarks.sliders [CHECKOUT]``. The last table needs Chromium.
+Run it as ``python -m benchmarks.sliders [CHECKOUT]``. The last two tables need Chromium.
 """
 
 from __future__ import annotations
 
 import asyncio
 import inspect
-import statistics
 import sys
 import time
 from contextlib import ExitStack
@@ -19,7 +18,7 @@ import numpy as np
 
 from benchmarks.measure import fresh_process, table, timed
 
-MOVES = 15  # of each slider; the median is reported
+MOVES = 30  # of each slider; the median is reported
 SLIDERS = {
     "jack_in_a_box": {"F": (300, 700)},
     "swimmer": {"k": (1, 9)},
@@ -33,22 +32,32 @@ STAGES = [
     "Kernel, to the whole output as in Colab",
 ]
 
+#: How many moves come in a row, and whether the animation plays meanwhile.
+HABITS = {"moves in a row while it plays": (5, True), "one move while it is paused": (1, False)}
+
 # Presses a key on a slider, and waits for the end of the first frame that shows the new picture.
-# Then it waits for the image that follows when the slider rests.
-ONE_MOVE = """async (cell) => {
+# After the last such move it waits for the image that follows when the slider rests.
+ONE_TURN = """async (cell, [count, plays]) => {
     const values = () => cell.querySelector(".me314-values");
     const player = () => cell.querySelector(".me314 > :first-child");
-    const [old, start] = [values().textContent, performance.now()];
-    const key = new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true });
-    cell.querySelector(".noUi-handle").dispatchEvent(key);
-    while (values().textContent === old || !player()?.painter?.theme) {
-        await new Promise(requestAnimationFrame);
-        await scheduler.postTask(() => {}, { priority: "user-blocking" });
+    const sleep = (ms) => new Promise((done) => setTimeout(done, ms));
+    player().set({ playing: plays });
+    const seconds = [];
+    while (seconds.length < count) {
+        const [old, start] = [values().textContent, performance.now()];
+        const key = new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true });
+        cell.querySelector(".noUi-handle").dispatchEvent(key);
+        while (values().textContent === old || !player()?.painter?.theme) {
+            await new Promise(requestAnimationFrame);
+            await scheduler.postTask(() => {}, { priority: "user-blocking" });
+        }
+        seconds.push((performance.now() - start) / 1000);
     }
-    const [seconds, first] = [(performance.now() - start) / 1000, values()];
-    const isQuiet = () => values() !== first || performance.now() - start > 3000;
-    do await new Promise((done) => setTimeout(done, 100));
-    while (!isQuiet());
+    player().set({ playing: false });
+    const [last, end] = [values(), performance.now()];
+    do await sleep(100);
+    while (values() === last && performance.now() - end < 3000);
+    await sleep(100);
     return seconds;
 }"""
 
@@ -112,8 +121,8 @@ def in_the_kernel(system: str, checkouts: list[str]) -> np.ndarray:
     return np.median(moves, axis=0)
 
 
-def in_the_browser(checkouts: list[str]) -> dict[str, list[float]]:
-    """Time a move from the key press to the painted picture. The versions take turns."""
+def in_the_browser(checkouts: list[str]) -> dict[tuple[str, str], np.ndarray]:
+    """Time a move from the key press to the picture, by habit and system. Versions take turns."""
     import pytest
     from playwright.sync_api import sync_playwright
 
@@ -141,8 +150,12 @@ def in_the_browser(checkouts: list[str]) -> dict[str, list[float]]:
             for cell in cells:
                 cell.locator(".noUi-handle").wait_for()
                 cell.evaluate("cell => cell.scrollIntoView()")
-            moves = [[cell.evaluate(ONE_MOVE) for cell in cells] for _ in range(MOVES)]
-            seconds[system] = [statistics.median(own) for own in zip(*moves, strict=True)]
+            for habit, (count, plays) in HABITS.items():
+                turns = [
+                    [cell.evaluate(ONE_TURN, [count, plays]) for cell in cells]
+                    for _ in range(MOVES // count)
+                ]
+                seconds[habit, system] = np.median(turns, axis=(0, 2))
     lab.stop()
     return seconds
 
@@ -160,8 +173,10 @@ def main(other: str | None = None) -> None:
     for stage, title in enumerate(STAGES):
         rows = [_row(system, *seconds[system][:, stage]) for system in SLIDERS]
         table([f"{title} (CPU ms)", *columns], rows)
-    rows = [_row(system, *waits) for system, waits in in_the_browser(checkouts).items()]
-    table(["Key to picture in JupyterLab (wall ms)", *columns], rows)
+    waits = in_the_browser(checkouts)
+    for habit in HABITS if waits else ():
+        rows = [_row(system, *waits[habit, system]) for system in SLIDERS]
+        table([f"Key to picture, {habit} (wall ms)", *columns], rows)
 
 
 if __name__ == "__main__":

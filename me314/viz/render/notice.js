@@ -26,6 +26,17 @@ class Notice extends HTMLElement {
     for (const name of ["pointerdown", "keydown"]) controls.addEventListener(name, wait, options);
     document.addEventListener("pointerup", () => shown && wait(), options);
 
+    // The player is told only once for each answer, so that a slow model's picture goes on playing.
+    let isTold = false;
+    const tellPlayer = (event) => {
+      if (isTold || !(event.buttons || event.key)) return;
+      isTold = true;
+      this.closest("[data-explorer]").querySelector(".me314 > :first-child")?.expectUpdate?.();
+    };
+    for (const name of ["pointerdown", "pointermove", "keydown"]) {
+      controls.addEventListener(name, tellPlayer, options);
+    }
+
     // A saved notebook names sliders that went with their kernel. JupyterLab calls that an error.
     const advise = () => {
       const output = controls.querySelector(".jp-OutputArea-output");

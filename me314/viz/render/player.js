@@ -5,6 +5,8 @@ const FORMAT = 1;
 const SPEEDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4];
 const TICKS = 1000;
 const SMALLEST_PLOTS = 0.8; // of their own size, below which their text is hard to read
+const CLOCK_PERIOD = 70; // ms. A change of the clock lays out the page, which costs more than a frame.
+const LONGEST_WAIT = 100; // ms for which the picture stands still, when a new one is on its way
 const ICONS = {
   play: "M4 2l10 6-10 6z",
   pause: "M3 2h4v12H3zM9 2h4v12H9z",
@@ -103,6 +105,7 @@ class Player extends HTMLElement {
     this.canvas.classList.toggle("spatial", Boolean(scene.camera.view));
     this.canvas.title = scene.camera.view ? "Drag to turn; click, then scroll to zoom" : "";
     this.painter = new Painter(scene, this.canvas);
+    this.waitsUntil = 0;
     [this.start, this.end] = [this.painter.times[0], this.painter.times.at(-1)];
     const playing = this.end > this.start && !reducedMotion.matches;
     this.state = remembered.get(scene.key) ?? { time: this.start, playing, speed: 1, ...this.home };
@@ -126,6 +129,11 @@ class Player extends HTMLElement {
     if (sizes(this.scene) === sizes(scene)) this.show();
     else this.refresh();
     return true;
+  }
+
+  // A slider has moved. Painting the old scene would only take the processor from the kernel.
+  expectUpdate() {
+    this.waitsUntil = performance.now() + LONGEST_WAIT;
   }
 
   get home() {
@@ -301,7 +309,10 @@ class Player extends HTMLElement {
       this.held = state.time < this.end ? 0 : (this.held ?? 0) + seconds;
       const time = Math.min(state.time + seconds * state.speed * scene.speed, this.end);
       state.time = this.held > scene.pause ? this.start : time;
-      this.show();
+      if (now >= this.waitsUntil) {
+        if (now < this.shownAt + CLOCK_PERIOD) this.paint();
+        else this.show();
+      }
       requestAnimationFrame(advance(now));
     };
     this.waiting = true;
@@ -348,9 +359,16 @@ class Player extends HTMLElement {
     this.show();
   }
 
-  show() {
+  paint() {
     const { state } = this;
     if (this.parts) this.painter.paint(state.time, state, this.dark, this.parts, this.density);
+  }
+
+  // Paints the picture, and brings the controls up to date.
+  show() {
+    const { state } = this;
+    this.paint();
+    this.shownAt = performance.now();
     this.reset.hidden = Object.entries(this.home).every(([name, x]) => `${state[name]}` === `${x}`);
     if (this.controls.hidden) return;
     const digits = clamp(3 - Math.floor(Math.log10(this.end - this.start)), 0, 12);
