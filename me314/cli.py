@@ -18,6 +18,7 @@ import me314 as md
 from me314.adm.command import run
 from me314.files import print_any_letter
 from me314.handout import CONTENTS_PAGE, PACKAGE, copy_course
+from me314.viz.widgets import prompt_server
 
 app = typer.Typer(
     help="Machine dynamics: open the course, run a model, check an assignment.",
@@ -82,6 +83,7 @@ def lab(context: typer.Context, folder: Folder = Path("me314-course")) -> None:
         "jupyterlab",
         f"--ServerApp.root_dir={folder.resolve()}",
         page,
+        *prompt_server.OPTIONS,
         *options,
     ]
     os.chdir(folder)

@@ -23,6 +23,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from me314.viz.widgets import prompt_server
+
 PATIENCE = 120_000  # milliseconds; only a failing test waits this long
 NAMES = ["chromium", "chromium-browser", "google-chrome", "chrome", "msedge"]
 INSTALLED = [
@@ -82,6 +84,7 @@ class Lab:
         environment.pop("MPLBACKEND", None)
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
         options += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+        options += prompt_server.OPTIONS  # as `me314 lab` does
         with open(self.home / "log", "wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "jupyterlab", *options],
