@@ -27,6 +27,10 @@ from me314.reactions import Reaction, reaction_at
 Quantity: TypeAlias = "str | Frame | Expressions | Sequence[Quantity]"
 
 
+class Entries(tuple[sp.Expr, ...]):
+    """A list of expressions that have been read already, for evaluating again and again."""
+
+
 class States(Storable):
     """A run at some times. Each array has a first axis over ``t``, unless ``t`` is one number."""
 
@@ -206,6 +210,8 @@ class States(Storable):
 
 def _flatten(what: Quantity) -> tuple[tuple[sp.Expr, ...], tuple[int, ...]]:
     """Return the entries and the shape of an expression, frame, matrix or nest of lists."""
+    if isinstance(what, Entries):
+        return what, (len(what),)
     if isinstance(what, Frame):
         return _pose_entries(what), (4, 4)
     if isinstance(what, sp.MatrixBase):

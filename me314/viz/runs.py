@@ -180,14 +180,14 @@ def natural_speed(duration: float) -> float:
 
 
 def frame_times(run: Run, speed: float, frames: int | None) -> Array:
-    """Return evenly spaced times, and those of the impacts, so that every bounce touches."""
+    """Return evenly spaced times, then those of the impacts, so that every bounce touches."""
     start, end = run.t[0], run.t[-1]
     if frames is None:
         wanted = round((end - start) / speed * FRAME_RATE)
-        frames = int(np.clip(wanted, FEWEST_FRAMES, MOST_FRAMES)) + 1
+        frames = min(max(wanted, FEWEST_FRAMES), MOST_FRAMES) + 1
     elif not isinstance(frames, int | np.integer) or not 2 <= frames <= FRAME_LIMIT:
         raise ModelError(f"frames must be a whole number from 2 to {FRAME_LIMIT}, not {frames!r}")
-    return np.union1d(np.linspace(start, end, frames), shown_impacts(run))
+    return np.concatenate([np.linspace(start, end, frames), shown_impacts(run)])
 
 
 def shown_impacts(run: Run) -> Array:

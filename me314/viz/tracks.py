@@ -17,6 +17,8 @@ AIM = 0.7
 #: New tracks keep each number's history together in memory. NumPy is then several times quicker.
 BY_TIME: Final = "F"
 X, Y, Z = np.eye(3)
+#: For x, y and z: the axis that comes next, going round, and the one that comes last.
+NEXT, LAST = np.array([[1, 2, 0], [2, 0, 1]])
 
 
 def squeeze(track: Array) -> Array:
@@ -38,22 +40,21 @@ def stack(*points: Array) -> Array:
 
 def side_by_side(*columns: Array) -> Array:
     """Join tracks of vectors into a track of matrices, such as poses."""
-    return stack(*map(np.atleast_2d, columns)).swapaxes(1, 2)
+    return stack(*(x if x.ndim > 1 else x[None] for x in columns)).swapaxes(1, 2)
 
 
 def in_space(points: Array) -> Array:
     """Give points (x, y) a z of 0. Those that have a z stay as they are."""
     if points.shape[-1] == 3:
         return points
-    return np.concatenate([points, np.zeros((*points.shape[:-1], 1))], axis=-1)
+    spatial = np.zeros((*points.shape[:-1], 3))
+    spatial[..., :2] = points
+    return spatial
 
 
 def cross(a: Array, b: Array) -> Array:
     """Return the cross products. NumPy's own is slow to start, which tells on short tracks."""
-    products = np.empty(np.broadcast(a, b).shape, order=BY_TIME)
-    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        products[..., i] = a[..., j] * b[..., k] - a[..., k] * b[..., j]
-    return products
+    return a[..., NEXT] * b[..., LAST] - a[..., LAST] * b[..., NEXT]
 
 
 def lengths_of(vectors: Array) -> Array:
@@ -126,8 +127,7 @@ def _spans_needed(x: Array, columns: Array, tolerance: float) -> Array:
 
 def outline(corners: ArrayLike) -> Array:
     """Make fixed corners in a plane into a track of points in space."""
-    flat = np.asarray(corners, dtype=float).reshape(-1, 2)
-    return in_space(flat)[None]
+    return in_space(np.asarray(corners, dtype=float).reshape(1, -1, 2))
 
 
 @lru_cache(maxsize=32)
@@ -150,7 +150,7 @@ def unit(vectors: Array) -> Array:
 
 def pose_at(origin: Array) -> Array:
     """Return the pose that has the world's axes and another origin."""
-    return side_by_side(*np.eye(3), origin)
+    return side_by_side(X, Y, Z, origin)
 
 
 def pose_along(start: Array, end: Array, stretch: ArrayLike = 1.0) -> Array:

@@ -109,7 +109,7 @@ class PoseWatch:
         if not has_linkage(self._start.model):
             return
         steps = record.latest(min(2, len(record) - record.smooth_since))
-        first, middle, last = (_along(steps, fraction, x) for x in (0, 0.5, 1))
+        first, middle, last = _along(steps, fraction, 0, 0.5, 1)
         healths = [self._health_at(y) for y in (first, middle, last)]
         if healths[0] > self._best:
             self._best, self._healthiest = healths[0], first
@@ -289,12 +289,12 @@ class PoseWatch:
         """Return the least healthy instant up to a fraction of the last step, if it may be zero."""
 
         def health(x: float) -> float:
-            value = self._health_at(_along(steps, fraction, x))
+            value = self._health_at(*_along(steps, fraction, x))
             return float(np.nan_to_num(value, nan=-HUGE, neginf=-HUGE))
 
         lowest = minimize_scalar(health, bounds=(0, 1), options={"xatol": DIP_PRECISION})
         if lowest.fun < self._best + math.log(VANISHING_PIVOTS):
-            return self._instant(_along(steps, fraction, lowest.x))
+            return self._instant(*_along(steps, fraction, lowest.x))
         return None
 
     def _look_at_dip(self) -> None:
@@ -320,10 +320,10 @@ def has_linkage(model: Model) -> bool:
     return len(model.rows.holonomic) > len(model.euler_places)
 
 
-def _along(steps: np.ndarray, fraction: float, x: float) -> np.ndarray:
-    """Return the state a share ``x`` of the way through some steps, the last cut to a fraction."""
+def _along(steps: np.ndarray, fraction: float, *shares: float) -> np.ndarray:
+    """Return the state at each share of the way through some steps, the last cut to a fraction."""
     start, end = steps[0, 0, 0], steps[-1, 0, 0] + fraction * steps[-1, 1, 0]
-    return interpolate(steps, np.array([start + x * (end - start)]))[0][0]
+    return interpolate(steps, start + np.array(shares) * (end - start))[0]
 
 
 def _are_aligned(a: np.ndarray, b: np.ndarray) -> bool:

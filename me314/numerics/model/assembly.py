@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import casadi as ca
 import numpy as np
 from scipy.linalg import qr
 
 from me314.numerics.model.instant import Instant
+from me314.numerics.model.model import Model
 from me314.numerics.model.rows import span
 from me314.numerics.newton import Residual, damped_newton
 from me314.numerics.stop import Stop
@@ -28,8 +30,30 @@ def enforce_independent(instant: Instant) -> Instant:
     return instant.with_mode(replace(instant.mode, enforced=enforced))
 
 
+class _LastAssembly:
+    """A model's latest assembled pose. A new mass or stiffness, as from a slider, keeps it."""
+
+    def __init__(self, model: Model) -> None:
+        rows = model.rows.value[span(model.rows.holonomic), :]
+        #: Which numbers of a mode the pose depends on.
+        self.matters = np.flatnonzero(ca.which_depends(rows, model.setting.symbols, 1, False))
+        self.poses: dict[bytes, np.ndarray] = {}
+
+
 def assemble(guess: Instant, movable: np.ndarray) -> Instant:
     """Return the nearest pose that meets the constraints, changing only ``movable`` coordinates."""
+    if guess.model.graph.switches.splines:  # the search changes their pieces too
+        return _search(guess, movable)
+    last, unit = guess.model.built(_LastAssembly), guess.system.accuracy.unit
+    key = np.concatenate([guess.y, movable, unit, guess.setting[last.matters]]).tobytes()
+    q = last.poses.get(key)
+    if q is None:
+        q = _search(guess, movable).q.copy()
+        last.poses = {key: q}
+    return guess.with_q(q)
+
+
+def _search(guess: Instant, movable: np.ndarray) -> Instant:
     held = span(guess.model.rows.holonomic)
     if not np.isfinite([*guess.now.value[held], *guess.now.gradient[held].ravel()]).all():
         raise Stop("the constraints are not finite numbers (NaN) at the start")

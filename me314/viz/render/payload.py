@@ -87,19 +87,20 @@ class _Columns:
     """The columns of all the tables. Shapes on one frame have the same, stored once."""
 
     def __init__(self) -> None:
-        self.in_steps: list[Array] = []
-        self.numbers: dict[bytes, int] = {}
+        self._numbers: dict[bytes, int] = {}  # by each column's content
 
     def add(self, values: Array, step: float) -> _Table:
         """Store an array in multiples of a step, and return where to find it."""
-        numbers = []
         rows_last = values.transpose(*range(1, values.ndim), 0)
-        for column in np.divide(rows_last, step, order="C").reshape(-1, len(values)):
-            number = self.numbers.setdefault(column.tobytes(), len(self.in_steps))
-            if number == len(self.in_steps):
-                self.in_steps.append(column)
-            numbers.append(number)
+        table = np.divide(rows_last, step, dtype=float, order="C").reshape(-1, len(values))
+        known = self._numbers
+        numbers = [known.setdefault(column.tobytes(), len(known)) for column in table]
         return _Table(len(values), step, numbers)
+
+    @property
+    def in_steps(self) -> list[Array]:
+        """The columns, in the order of their numbers."""
+        return [np.frombuffer(content) for content in self._numbers]
 
 
 def _entry(mark: Mark, step: float, columns: _Columns) -> dict[str, object]:

@@ -25,6 +25,7 @@ from me314.viz.tracks import Array, in_space, pose_at, resample, squeeze
 
 UNKNOWN_PIXEL = 1e-12  # so small that details add nothing to the size of the scene
 FLAT = 1e-9  # Anything that leaves the plane z = 0 by less than this is still drawn in it.
+IN_THE_PLANE = np.array([0.0, 0, 1, 0])  # the last row of a pose that does not leave it
 CONSTANT = 1e-9  # of its value: a size that varies by less does so only by rounding
 #: No machine is so large or so fast. Drawing multiplies sizes together, which must not overflow.
 TOO_LARGE = 1e30
@@ -43,7 +44,7 @@ class Stage:
     def __init__(self, run: Run, times: Array, states: States | Samples | None = None) -> None:
         self.run = run
         self.times = times
-        self.states = run.at(np.clip(times, run.t[0], run.t[-1])) if states is None else states
+        self.states = run.at(times.clip(run.t[0], run.t[-1])) if states is None else states
         self.pixel = UNKNOWN_PIXEL
         self.reach = 0.0  # how far from the world's origin the camera ever sees
         self.spatial = False
@@ -84,7 +85,7 @@ class Stage:
             return pose_at(self.vector(place))
         if id(place) not in self.poses:
             pose = _as_poses(self._evaluate(place))
-            self._notice_depth(pose[:, 2] - (0, 0, 1, 0))
+            self._notice_depth(pose[:, 2] - IN_THE_PLANE)
             self.poses[id(place)] = pose
         return self.poses[id(place)]
 
