@@ -120,6 +120,8 @@ class Solution:
     def changing_values(self, times: np.ndarray) -> dict[str, np.ndarray]:
         """Return, by name, the values at some times of the parameters that events may change."""
         model = self.system.model
+        if not model.triggers:
+            return {}
         names = {name for trigger in model.triggers for name in trigger.targets}
         names = (names - model.places.keys() - model.graph.inputs.keys()) | {
             *model.constraints.at_start

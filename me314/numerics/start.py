@@ -120,7 +120,7 @@ class Start:
     @property
     def is_partial(self) -> bool:
         """Whether part of the state was left out, or is only a guess."""
-        return any(self._independent) or self._lacks_rates
+        return any(self._independent.tolist()) or self._lacks_rates
 
     def place(self) -> None:
         """Move the pose onto the constraints."""
@@ -378,12 +378,12 @@ def _read(
     faults: list[str],
 ) -> np.ndarray:
     """Put starting values in their places. What is left out is NaN."""
-    values = np.full(max(places.values()) + 1, np.nan)
+    values = [math.nan] * (max(places.values()) + 1)
     try:
         by_name = as_state_values(given, what, *orders)
     except ModelError as fault:
         faults.append(str(fault))
-        return values
+        by_name = {}
     for name, value in by_name.items():
         number = number_of(value, params)
         if name not in places:
@@ -395,4 +395,4 @@ def _read(
             values[places[name]] = 0
         else:
             values[places[name]] = number
-    return values
+    return np.array(values, dtype=float)

@@ -17,6 +17,8 @@ AIM = 0.7
 #: New tracks keep each number's history together in memory. NumPy is then several times quicker.
 BY_TIME: Final = "F"
 X, Y, Z = np.eye(3)
+#: ``vectors @ ROUND_Z`` is the cross product of Z with them.
+ROUND_Z = np.array([Y, -X, 0 * Z])
 #: For x, y and z: the axis that comes next, going round, and the one that comes last.
 NEXT, LAST = np.array([[1, 2, 0], [2, 0, 1]])
 
@@ -156,8 +158,11 @@ def pose_at(origin: Array) -> Array:
 def pose_along(start: Array, end: Array, stretch: ArrayLike = 1.0) -> Array:
     """Return the pose at ``start`` whose x axis, scaled by ``stretch``, points to ``end``."""
     along = unit(end - start)
-    across = unit(cross(Z, along))
-    return side_by_side(along * np.reshape(stretch, (-1, 1)), across, cross(along, across), start)
+    across, third = along @ ROUND_Z, Z
+    if along[:, 2].any():  # It leaves the plane.
+        across = unit(across)
+        third = cross(along, across)
+    return side_by_side(along * np.reshape(stretch, (-1, 1)), across, third, start)
 
 
 def round_step(least: float) -> float:

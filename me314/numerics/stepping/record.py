@@ -108,8 +108,9 @@ def interpolate(steps: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.nd
     """Return the state at each time, and the number of the step that it lies in."""
     index = steps[1:, 0, 0].searchsorted(times, side="right")
     chosen = steps.take(index, axis=0)
-    lengths = chosen[:, 1, 0]
-    x = np.divide(times - chosen[:, 0, 0], lengths, out=np.zeros(len(times)), where=lengths > 0)
+    starts, lengths = chosen[:, :2, 0].T.copy()
+    lengths[lengths <= 0] = np.inf  # such a step holds only its first state
+    x = (times - starts) / lengths
     states = (basis(x)[:, None, :] @ chosen)[:, 0]
     states[:, 0] = times
     return states, index

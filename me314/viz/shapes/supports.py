@@ -12,7 +12,7 @@ from me314.geometry import Place, Points, Shape, Wall
 from me314.viz.marks import BEHIND, Mark
 from me314.viz.shapes.captions import caption, caption_along
 from me314.viz.shapes.stage import UNKNOWN_PIXEL, Stage, draw
-from me314.viz.tracks import Array, Z, cross, outline, side_by_side, unit
+from me314.viz.tracks import ROUND_Z, Array, cross, outline, side_by_side, unit
 
 HATCH = 8  # pixels between the strokes that mark solid ground, and their depth
 MOST_HATCHES = 1500
@@ -112,7 +112,7 @@ def _surface(stage: Stage, place: Place, normal: Vector) -> Array:
     if not direction.any(axis=1).all():
         raise ModelError("its normal has no length")
     y = unit(direction)
-    x = unit(cross(y.round(NORMAL_DIGITS), Z))
+    x = unit(-y.round(NORMAL_DIGITS) @ ROUND_Z)
     axes = pose[:, :, :3] @ side_by_side(x, y, cross(x, y))
     return side_by_side(*axes.transpose(2, 0, 1), pose[:, :, 3])
 
