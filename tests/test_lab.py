@@ -7,11 +7,14 @@ import subprocess
 import sys
 import time
 import urllib.request
+from types import SimpleNamespace
+from unittest.mock import Mock
 from urllib.parse import urlsplit
 
 import pytest
 
 from me314.notebook.launching import end
+from me314.viz.widgets import prompt_server
 from tests.browser import browser, page  # noqa: F401
 
 
@@ -37,8 +40,13 @@ def address(tmp_path):
         errors="replace",
     ) as server:
         try:
-            found = (re.search(r"http://127\S+token=\w+", line) for line in server.stderr)
-            url = next(filter(None, found))[0]
+            log = ""
+            for line in server.stderr:
+                log += line
+                if found := re.search(r"http://127\S+token=\w+", line):
+                    break
+            assert "prompt_server | extension was successfully loaded" in log
+            url = found[0]
             while server.poll() is None and not is_listening(urlsplit(url).port):
                 time.sleep(0.1)  # It prints its address before it listens there.
             yield url
@@ -62,6 +70,20 @@ def test_it_serves_the_course_and_starts_a_kernel(address, tmp_path):
     assert "09_jack_in_a_box" in ask("/api/contents/lessons/contents.ipynb")
     assert "python3" in ask("/api/kernels", data=b"{}")
     assert (tmp_path / "me314-course" / "lessons" / "contents.ipynb").is_file()
+
+
+def test_its_kernels_messages_are_not_held_back():
+    class Usual:
+        websocket_handler = Mock()
+
+        def connect(self):
+            return "connected"
+
+    settings = {"kernel_websocket_connection_class": Usual}
+    server = SimpleNamespace(web_app=SimpleNamespace(settings=settings))
+    prompt_server._load_jupyter_server_extension(server)
+    assert settings["kernel_websocket_connection_class"]().connect() == "connected"
+    Usual.websocket_handler.set_nodelay.assert_called_once_with(True)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="only there can a test send itself Ctrl-C")

@@ -61,6 +61,19 @@ def test_a_run_is_the_same_before_and_after_its_steps_become_machine_code(monkey
     assert np.array_equal(slide(), postponed)
 
 
+def test_optimised_steps_change_no_digit(monkeypatch):
+    def swing():
+        return md.simulate(eom, [2, 2.5], None, 20).q  # chaotic, so any change would grow
+
+    monkeypatch.setenv("ME314_FAST", "1")
+    efforts, engine, eom = [], machine_code._engine, chain(2)
+    usual = swing()
+    monkeypatch.setattr(machine_code, "_engine", lambda *x: efforts.append(x[1]) or engine(*x))
+    with program.repeated_runs():
+        assert np.array_equal(swing(), usual)
+    assert 1 in efforts
+
+
 def test_other_values_build_nothing(monkeypatch):
     e, eom = sp.Symbol("e"), md.euler_lagrange(SPRING.lagrangian, [x])
     md.simulate(eom, [1], [0], 3, {**UNIT, e: 1}, [md.Contact("wall", x, e)]).energy.sum()

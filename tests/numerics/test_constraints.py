@@ -22,6 +22,15 @@ def test_no_drift(rtol, method, t_end):
     assert np.abs(run.at(run.step_times)[CIRCLE.diff(t)]).max() < 100 * rtol
 
 
+def test_a_start_is_assembled_afresh_when_the_constraint_or_the_guess_changes():
+    r, g = sp.symbols("r g")
+    eom = particle(g, constraints=[x**2 + y**2 - r**2])
+    cases = [(3, 5, 1), (3, 5, 2), (3, 10, 2), (-3, 10, 2), (3, 5, 1)]
+    for guess, radius, gravity in cases:
+        run = md.simulate(eom, [guess / 2, -2], None, 0.01, {r: radius, g: gravity}, progress=False)
+        close(run.q[0], np.array([guess, -4]) * radius / 5, 1e-9)
+
+
 def test_the_multiplier_has_the_documented_sign():
     eom = particle(constraints=[CIRCLE])
     run = md.simulate(eom, [0, -1], [2, 0], 1)

@@ -114,9 +114,12 @@ def test_the_speed_sets_how_fast_time_passes(page):
     page.get_by_role("button", name="Play").dispatch_event("click")
     while now(page) == 0:  # until it has noticed that it is in sight
         page.clock.run_for(50)
-    start = now(page)
+    painted = "document.querySelector('.me314 > *').painter.time"  # the clock is written less often
+    start = page.evaluate(painted)
     page.clock.run_for(1000)
-    assert now(page) - start == pytest.approx(0.25, abs=0.01)
+    assert page.evaluate(painted) - start == pytest.approx(0.25, abs=0.01)
+    page.get_by_role("button", name="Pause").dispatch_event("click")
+    assert now(page) == round(page.evaluate(painted), 3)
 
 
 def test_a_scene_in_space_orbits_zooms_and_resets(page):
@@ -156,6 +159,21 @@ def test_a_player_out_of_sight_asks_for_no_frames(page):
     page.wait_for_timeout(300)
     assert page.evaluate("asked") == asked > 0
     assert moves(canvas)
+
+
+def test_a_player_that_waits_for_a_slider_in_vain_plays_on(page):
+    show(page, swing().to_html(), paused=False)
+    page.wait_for_function("document.querySelector('.me314 > *').state?.time > 0")
+    is_still = page.evaluate("""async () => {
+        const player = document.querySelector(".me314 > *");
+        const before = player.painter.time;
+        player.expectUpdate();
+        const now = await new Promise(requestAnimationFrame);
+        window.stoodAt = player.painter.time;
+        return stoodAt === before || now >= player.waitsUntil;
+    }""")
+    assert is_still
+    page.wait_for_function("document.querySelector('.me314 > *').painter.time !== stoodAt")
 
 
 def test_many_players_share_a_page_offline_without_clashing(page):

@@ -53,7 +53,8 @@ def _bounce(model: Model) -> Routine:
 
     normal, rate = own(rows.gradient), own(rows.rate)
     yielding = free.acceleration_under(normal.T)
-    impulse = -(1 + restitution) * rate / (normal @ yielding)
+    give = normal @ yielding  # 1 over the effective mass
+    impulse = -(1 + restitution) * rate / give
     after = ca.SX(model.state)
     after[model.qdot] += impulse * yielding
 
@@ -66,7 +67,7 @@ def _bounce(model: Model) -> Routine:
         ca.fabs(own(rows.value)) < SUNK * own(thickness),
         rebound > JUMP * (ca.fabs(normal) @ rate_errors + own(thickness)),
         rebound**2 > 4 * JUMP * ca.fabs(free_fall) * own(thickness),  # it is not the last bounce
-        free.pivots > 0,
+        column([give, free.pivots]) > 0,
     ]
     noise_after = ca.substitute(noise, model.state, after)
     conditions.append(ca.sum1(noise + noise_after) < MUCH_NOISE)

@@ -1,7 +1,7 @@
 """One system and its gaps as CasADi graphs: built once, then used with any parameters.
 
 The state is the vector ``y = (t, q, qdot, inputs)``. Whatever else can change without building
-anything again is in the mode. A model holds nothing of any one run.
+anything again is in the mode. No run can change what a model gives another.
 """
 
 from __future__ import annotations
