@@ -181,6 +181,8 @@ NOISE_IN_SERIES = 8
 TRUNCATION = 4
 #: Last terms this small, relative to the guard's operands, are noise if splitting keeps them.
 NOISE_CEILING = 1e-7
+#: Above this, they may instead come from a sharp bend, as in the distance from a tiny peg.
+SURE_NOISE = 1e-13
 #: A root is found to this share of the interval, which is as near as rounding allows.
 ROOT_PRECISION = 1e-16
 

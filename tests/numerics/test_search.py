@@ -52,6 +52,19 @@ def test_a_guard_may_go_below_zero_by_its_margin():
     close(search(lambda t: -4e-6 * t, margin=1e-6)[0].fraction, 0.25, 1e-8)
 
 
+@pytest.mark.parametrize("radius", [1e-5, 1e-6, 1e-7, 1e-8, 1e-9])
+def test_the_sharp_bend_beside_a_tiny_peg_is_not_taken_for_noise(radius):
+    for centre in np.random.default_rng(0).uniform(0.1, 0.9, 10):
+        found, _ = search(lambda t, c=centre: ca.sqrt((t - c) ** 2 + radius**2 / 4) - radius)
+        close((centre - found.fraction) / radius, np.sqrt(3) / 2, 1e-4)
+
+
+def test_noise_is_not_split_without_end():
+    found, searcher = search(lambda t: 0.3 - t + 1e-10 * ca.sin(1e9 * t**2 + 1e9 * t))
+    close(found.fraction, 0.3, 1e-9)
+    assert searcher.scans < MOST_SCANS / 4
+
+
 def test_a_fast_ripple_splits_the_step():
     found, searcher = search(lambda t: 1.5 - t + ca.sin(400 * t))
     times = np.linspace(0, 1, 2_000_001)

@@ -85,10 +85,12 @@ def inertia_faults(instant: Instant, when: str) -> Iterator[str]:
     if not np.isfinite(np.concatenate([now.force[None], now.mass, constraints])).all():
         is_broken = ~np.isfinite(now.force) | ~np.isfinite(now.mass).all(axis=1)
         where = [model.names[i] for i in np.flatnonzero(is_broken)] or ["the constraints"]
-        yield (
-            f"the equations for {listing(where)} are not finite (NaN) {when}: look for a "
-            "division by zero, a spring of zero length, or the root of a negative number"
+        cause = (
+            "look for a division by zero, a spring of zero length, or the root of a negative number"
         )
+        if not np.isfinite(instant.y[model.inputs]).all():
+            cause = "a Python force returned NaN or infinity"
+        yield f"the equations for {listing(where)} are not finite (NaN) {when}: {cause}"
         return
     names, least = weightless(instant)
     if least < -UNDETERMINED:

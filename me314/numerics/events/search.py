@@ -32,6 +32,7 @@ from me314.numerics.tolerances import (
     NOISE_CEILING,
     NOISE_IN_SERIES,
     ROUNDING,
+    SURE_NOISE,
     TRUNCATION,
 )
 
@@ -42,6 +43,8 @@ MOST_SCANS = 256
 #: A guard that is steep at a step's start, as ``1 / x`` is near zero, soon has another rounding
 #: error. So the step is cut short at this many times the length of the first smooth part.
 STEEP_START = 256
+#: Noise is sought in this share of a part, at each end. It must keep this share of its size there.
+PROBE = 1 / 8
 
 _NODES = chebyshev_nodes(SAMPLES)
 _WHOLE_STEP = basis(_NODES)
@@ -143,8 +146,9 @@ class Search:
         unsettled = {
             guard: verdict.tail
             for guard, verdict in verdicts.items()
-            if verdict.tail and not self._is_noise(guard, verdict, tails.get(guard, math.inf))
+            if verdict.tail and not self._may_be_noise(guard, verdict, tails.get(guard, math.inf))
         }
+        unsettled = unsettled or self._bent_sharply(verdicts, start, end)
         if unsettled and end - start > 0.5**MOST_SPLITS:
             return self._first_in_halves(start, end, unsettled)
         brackets: dict[int, Bracket] = {}
@@ -170,14 +174,38 @@ class Search:
         for left in (start, start + half):
             if self.scans > MOST_SCANS or left >= STEEP_START * self._first_part:
                 return Found(left, None)
-            self._basis[:] = basis(left + half * _NODES)
-            self.scan()
-            self.scans += 1
+            self._scan_part(left, half)
             if found := self._first_between(left, left + half, tails):
                 return found
         return None
 
-    def _is_noise(self, guard: int, verdict: _Verdict, tail_before: float) -> bool:
+    def _scan_part(self, start: float, length: float) -> None:
+        self._basis[:] = basis(start + length * _NODES)
+        self.scan()
+        self.scans += 1
+
+    def _bent_sharply(
+        self, verdicts: dict[int, _Verdict], start: float, end: float
+    ) -> dict[int, float]:
+        """Return the tails that only seem to be noise. Noise is everywhere, but a bend is not."""
+        doubtful = {}
+        for guard, verdict in verdicts.items():
+            if verdict.tail > SURE_NOISE * self.allowance[guard, 0] / ROUNDING:
+                samples = self._series[guard, :SAMPLES]
+                if samples.min() < np.ptp(samples):  # it comes near enough to zero to matter
+                    doubtful[guard] = verdict.tail
+        if not doubtful:
+            return {}
+        length = PROBE * (end - start)
+        at_ends = []
+        for left in (start, end - length):
+            self._scan_part(left, length)
+            at_ends.append(self._verdicts[:, 0].copy())
+        self._scan_part(start, end - start)
+        least = np.min(at_ends, axis=0)
+        return {guard: tail for guard, tail in doubtful.items() if least[guard] < PROBE * tail}
+
+    def _may_be_noise(self, guard: int, verdict: _Verdict, tail_before: float) -> bool:
         """Tell whether a series' last terms are small, and did not shrink when it was split."""
         if not verdict.tail > tail_before / 2:
             return False
