@@ -308,10 +308,11 @@ class Player extends HTMLElement {
       const seconds = Math.min((now - (last ?? now)) / 1000, 0.25);
       this.held = state.time < this.end ? 0 : (this.held ?? 0) + seconds;
       const time = Math.min(state.time + seconds * state.speed * scene.speed, this.end);
-      state.time = this.held > scene.pause ? this.start : time;
+      const startsAgain = this.held > scene.pause;
+      state.time = startsAgain ? this.start : time;
       if (now >= this.waitsUntil) {
-        if (now < this.shownAt + CLOCK_PERIOD) this.paint();
-        else this.show();
+        if (startsAgain || now >= this.shownAt + CLOCK_PERIOD) this.show();
+        else this.paint();
       }
       requestAnimationFrame(advance(now));
     };
