@@ -70,6 +70,6 @@ def _bounce(model: Model) -> Routine:
         column([give, free.pivots]) > 0,
     ]
     noise_after = ca.substitute(noise, model.state, after)
-    conditions.append(ca.sum1(noise + noise_after) < MUCH_NOISE)
+    conditions += [noise < MUCH_NOISE, noise_after < MUCH_NOISE]  # no gap is infinitely steep
     doubts = ca.sum1(1 - column(conditions))
     return model.routine([after, noise_after, column([impulse, doubts])], unit, touch, given)
