@@ -6,7 +6,7 @@ import sympy as sp
 
 import me314 as md
 from me314.numerics.contact import coulomb, striking
-from me314.numerics.events import guards, kinks, search, switching, transitions
+from me314.numerics.events import guards, kinks, lone_bounce, search, switching, transitions
 from me314.numerics.model import kernel
 from tests.systems import G, falling, particle, slider, t, theta, x, xd, y, yd
 
@@ -15,8 +15,14 @@ FLOOR = md.Contact("floor", y, 0.5)
 FAR_WALL = md.Contact("far wall", 100 - x)
 
 
-def bouncing():
-    return md.simulate(particle(), [0, 1], [1, 0], 1, contacts=md.Contact("slope", y - x / 9, 0.5))
+def bouncing(events=()):
+    slope = md.Contact("slope", y - x / 9, 0.5)
+    return md.simulate(particle(), [0, 1], [1, 0], 1, contacts=slope, events=events)
+
+
+def watched_bouncing():
+    """With an event in the model, no bounce counts as a lone one."""
+    return bouncing(md.When("far away", x > 100))
 
 
 def landing():
@@ -57,14 +63,30 @@ def changed(module, name, change):
     return module, name, lambda *arguments: change(original(*arguments))
 
 
+def lone_bounce_changed(change):
+    """Return a fault: the jump in the rates at a lone bounce is changed."""
+
+    def with_impact(after, before, impulses):
+        rates = before[after.model.qdot]
+        wrong = after.with_qdot(rates + change(after.qdot - rates))
+        return striking.with_impact(wrong, before, impulses)
+
+    return lone_bounce, "with_impact", with_impact
+
+
 FAULTS = {
     "events are missed": (bouncing, (search.Search, "first_crossing", lambda self: None)),
     "a switch is missed": (pulsed, (search.Search, "first_crossing", lambda self: None)),
     "a contact never lets go": (lifted, (search.Search, "first_crossing", lambda self: None)),
     "friction never lets go": (pushed_free, (guards.SwitchGuard, "function", lambda *_: 1)),
-    "too little bounce": (bouncing, changed(striking, "collide", lambda r: (0.9 * r[0], r[1]))),
+    "too little lone bounce": (bouncing, lone_bounce_changed(lambda jump: 0.9 * jump)),
+    "a sideways lone bounce": (bouncing, lone_bounce_changed(lambda jump: jump - [0.09, 0.01])),
+    "too little bounce": (
+        watched_bouncing,
+        changed(striking, "collide", lambda r: (0.9 * r[0], r[1])),
+    ),
     "a sideways bounce": (
-        bouncing,
+        watched_bouncing,
         changed(striking, "collide", lambda r: (r[0] - [0.09, 0.01], r[1])),
     ),
     "an edge is never held": (landing, changed(switching, "_heading", lambda side: side or 1)),
