@@ -13,6 +13,7 @@ import me314 as md
 from benchmarks import with_exudyn
 from benchmarks.measure import Measurement, Solver, in_fresh_process, measure, table
 from benchmarks.with_exudyn import GRAVITY, TIMES
+from tests.systems import parallelograms
 from tests.test_control import bicycle
 
 #: Both programs take the loosest of their settings that keeps every crank this near its angle.
@@ -30,13 +31,7 @@ ANDREWS_END += [0.5244099658805304, 0.5347301163226948, 1.048080741042263]
 
 def four_bars(count: int, rtol: float = 1e-10) -> Solver:
     """IFToMM's chain of parallelograms. It gives the cranks' angles."""
-    cranks, couplers = md.coordinates(f"a0:{count + 1}"), md.coordinates(f"b0:{count}")
-    frames = [md.world.translate(i, 0).rotate(a) for i, a in enumerate(cranks)]
-    tips = [frame.translate(1, 0) for frame in frames]
-    frames += [tips[i].rotate(b - cranks[i]) for i, b in enumerate(couplers)]
-    pins = [md.Pin(frames[count + i].translate(1, 0), tips[i]) for i in range(1, count + 1)]
-    rods = [md.Body(frame.translate(0.5, 0), 1, 1 / 12) for frame in frames]
-    equations = md.virtual_work(rods, [*cranks, *couplers], [md.Gravity((0, -GRAVITY))], pins)
+    equations, cranks = parallelograms(count, GRAVITY)
     q0 = [np.pi / 2] * (count + 1) + [0] * count
 
     def solve(factor: float) -> np.ndarray:

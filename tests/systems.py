@@ -65,6 +65,17 @@ def four_bar(
     return md.project(bodies, q, loads(links), [pin], independent=[q[independent]])
 
 
+def parallelograms(count, gravity=G):
+    """IFToMM's N four-bars: the equations, and the cranks' angles."""
+    cranks, couplers = md.coordinates(f"a0:{count + 1}"), md.coordinates(f"b0:{count}")
+    frames = [md.world.translate(i, 0).rotate(a) for i, a in enumerate(cranks)]
+    tips = [frame.translate(1, 0) for frame in frames]
+    frames += [tips[i].rotate(b - cranks[i]) for i, b in enumerate(couplers)]
+    pins = [md.Pin(frames[count + i].translate(1, 0), tips[i]) for i in range(1, count + 1)]
+    rods = [md.Body(frame.translate(0.5, 0), 1, 1 / 12) for frame in frames]
+    return md.virtual_work(rods, [*cranks, *couplers], [md.Gravity((0, -gravity))], pins), cranks
+
+
 def times(run, kind):
     return np.array([event.time for event in run.events if event.kind == kind])
 

@@ -6,7 +6,20 @@ import sympy as sp
 
 import me314 as md
 from tests.reference import close
-from tests.systems import G, chain, four_bar, particle, slider, t, theta, x, xd, y, yd
+from tests.systems import (
+    G,
+    chain,
+    four_bar,
+    parallelograms,
+    particle,
+    slider,
+    t,
+    theta,
+    x,
+    xd,
+    y,
+    yd,
+)
 
 CIRCLE = x**2 + y**2 - 1
 
@@ -147,13 +160,7 @@ def test_a_parallelogram_that_starts_flat_is_refused():
 
 @pytest.mark.parametrize("count", [1, 2, pytest.param(40, marks=pytest.mark.slow)])
 def test_the_n_four_bars_follow_their_one_equation(count):
-    cranks, couplers = md.coordinates(f"a0:{count + 1}"), md.coordinates(f"b0:{count}")
-    frames = [md.world.translate(i, 0).rotate(a) for i, a in enumerate(cranks)]
-    tips = [frame.translate(1, 0) for frame in frames]
-    frames += [tips[i].rotate(b - cranks[i]) for i, b in enumerate(couplers)]
-    pins = [md.Pin(frames[count + i].translate(1, 0), tips[i]) for i in range(1, count + 1)]
-    rods = [md.Body(frame.translate(0.5, 0), 1, 1 / 12) for frame in frames]
-    eom = md.virtual_work(rods, [*cranks, *couplers], [md.Gravity((0, -G))], pins)
+    eom, cranks = parallelograms(count)
     run = md.simulate(eom, [np.pi / 2] * (count + 1) + [0] * count, {cranks[0]: -1}, 10)
     one = slider(-G * ((count + 1) / 2 + count) / ((count + 1) / 3 + count) * sp.cos(x))
     close(run[list(cranks)].T - md.simulate(one, [np.pi / 2], [-1], 10, rtol=1e-13).q.T, 0, 1e-5)

@@ -43,7 +43,8 @@ MOST_SCANS = 256
 #: A guard that is steep at a step's start, as ``1 / x`` is near zero, soon has another rounding
 #: error. So the step is cut short at this many times the length of the first smooth part.
 STEEP_START = 256
-#: Noise is sought in this share of a part, at each end. It must keep this share of its size there.
+#: To tell noise from a sharp bend, this share of a part is scanned at each of its ends. A tail
+#: that shrinks below this share of itself at either end was not noise.
 PROBE = 1 / 8
 
 _NODES = chebyshev_nodes(SAMPLES)

@@ -158,7 +158,7 @@ class Kernel:
 
     @property
     def pivots(self) -> ca.SX:
-        """Those of the factors. Their product is 0 at singular poses."""
+        """The diagonal ``D`` of ``L D L'``. Its product is 0 at singular poses."""
         return self._factors[0]
 
     def acceleration_under(self, force: ca.SX) -> ca.SX:

@@ -182,7 +182,10 @@ class Model:
         return now
 
     def noise_and_thickness(self, unit: ca.SX, touch: ca.SX) -> tuple[ca.SX, ca.SX]:
-        """Return those parts of a snapshot, in terms of these parts of an accuracy."""
+        """Return each row's rounding error, and how near zero it must be to touch.
+
+        ``unit`` and ``touch`` are symbols for the arrays of those names in an ``Accuracy``.
+        """
         rows, n = self.rows, len(self.names)
         size = ca.fabs(self.state[: 1 + 2 * n]) + unit
         slope = ca.fabs(rows.gradient)

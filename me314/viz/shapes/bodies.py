@@ -26,7 +26,7 @@ def _rod(rod: Rod, stage: Stage) -> list[Mark]:
     start, end = stage.point(rod.start), stage.point(rod.end)
     lengths = lengths_of(end - start)
     color = rod.hue("blue")
-    mean_length = float(lengths.sum()) / len(lengths)
+    mean_length = float(lengths.mean())
     usual_width = 7 if stage.spatial else min(max(mean_length / stage.pixel / 7, 4.5), 10)
     radius = stage.size(rod.width, "width", pixels=usual_width) / 2
     if stage.spatial:

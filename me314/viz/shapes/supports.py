@@ -122,9 +122,7 @@ def _ground(stage: Stage, pose: Array, half: float, y: float, color: str) -> lis
     depth = HATCH * stage.pixel
     most = 2 if stage.pixel == UNKNOWN_PIXEL else MOST_HATCHES
     count = int(min(max(2 * half / depth, 2), most))
-    spacing = (2 * half - depth) / (count - 1)
-    tops = [depth - half + i * spacing for i in range(count)]
-    strokes = [((x, y), (x - depth, y - depth)) for x in tops]
+    strokes = [((x, y), (x - depth, y - depth)) for x in np.linspace(depth - half, half, count)]
     return [
         Mark("strokes", outline(strokes), pose, color, width=1, layer=BEHIND, fit=False),
         Mark("line", outline([(-half, y), (half, y)]), pose, width=1.6, layer=BEHIND),
